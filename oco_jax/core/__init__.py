@@ -1,0 +1,1 @@
+"""Components, axes, the roles they play, and random draws."""

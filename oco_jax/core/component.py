@@ -1,0 +1,87 @@
+"""The base of learners, domains, environments and losses: a frozen dataclass that is a pytree."""
+
+import dataclasses
+import functools
+import sys
+import typing
+from typing import Any, ClassVar, Self, dataclass_transform
+
+import jax
+import numpy as np
+
+from oco_jax.core.fields import Rule, rule_for
+from oco_jax.errors import InputError
+
+
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(dataclasses.field,))
+class Component:
+    """Subclasses declare fields as a dataclass does, and need no decorator or registration.
+
+    Numbers are leaves, so they can be swept and differentiated without a new compile.
+    Integers, flags, words and functions are static.
+    """
+
+    __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
+    _rules: ClassVar[dict[str, Rule]] = {}
+    _static: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(cls, frozen=True, eq=False, repr=False)
+        own = cls.__dict__.get("__annotations__", {})
+        inherited = {
+            name: rule for base in cls.__mro__[:0:-1] for name, rule in vars(base).get("_rules", {}).items()
+        }
+        cls._rules = {
+            field.name: rule_for(_resolved(cls, field.type)) if field.name in own else inherited[field.name]
+            for field in dataclasses.fields(cls)
+        }
+        if hidden := [name for name in cls._rules if name in vars(cls) and name not in own]:
+            raise InputError(
+                f"{cls.__name__}.{hidden[0]} needs a type annotation to change the field's default"
+            )
+        # Not register_dataclass: it gives classes with equal fields equal structures, which jit can mix up.
+        jax.tree_util.register_pytree_with_keys(cls, _flatten, functools.partial(_unflatten, cls))
+
+    def __post_init__(self) -> None:
+        for name, rule in self._rules.items():
+            self._hold(name, *rule.settle(f"{type(self).__name__}: {name}", getattr(self, name)))
+
+    def _hold(self, name: str, value: Any, static: bool) -> None:
+        """Set a field while the component is being built."""
+        names = {*self._static, name} if static else set(self._static) - {name}
+        vars(self).update({name: value, "_static": tuple(sorted(names))})
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some fields changed, and checked."""
+        return dataclasses.replace(self, **changes)
+
+    def __repr__(self) -> str:
+        values = {name: getattr(self, name) for name in self._rules}
+        plain = {
+            name: x.tolist() if isinstance(x, np.generic | np.ndarray) else x for name, x in values.items()
+        }
+        return f"{type(self).__name__}({', '.join(f'{name}={x!r}' for name, x in plain.items())})"
+
+
+def _resolved(cls: type, annotation: Any) -> Any:
+    """The annotation as an object, also under `from __future__ import annotations`."""
+    holder = type("Holder", (), {"__annotations__": {"field": annotation}})
+    try:
+        return typing.get_type_hints(holder, vars(sys.modules[cls.__module__]), include_extras=True)["field"]
+    except (NameError, KeyError):
+        return Any if isinstance(annotation, str) else annotation
+
+
+def _flatten(component: Component) -> tuple[list[tuple[Any, Any]], Any]:
+    names, static = component._rules, component._static
+    children = [
+        (jax.tree_util.GetAttrKey(name), getattr(component, name)) for name in names if name not in static
+    ]
+    return children, (type(component), tuple((name, getattr(component, name)) for name in static))
+
+
+def _unflatten(cls: type[Component], auxiliary: Any, children: Any) -> Component:
+    component, static = object.__new__(cls), dict(auxiliary[1])
+    leaves = zip((name for name in cls._rules if name not in static), children, strict=True)
+    vars(component).update(leaves, **static, _static=tuple(static))
+    return component

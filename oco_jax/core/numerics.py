@@ -1,0 +1,60 @@
+"""Arithmetic that stays right on long sums and on huge or tiny numbers."""
+
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+
+def dot(a: ArrayLike, b: ArrayLike) -> Array:
+    """An inner product in full precision, which on a GPU is not JAX's default."""
+    return jnp.dot(a, b, precision="highest")
+
+
+def ratio(a: ArrayLike, b: ArrayLike) -> Array:
+    """`a / b`, or 0 where `b` is 0."""
+    return jnp.where(b == 0, 0, a / jnp.where(b == 0, 1, b))
+
+
+def scaled_norm(y: Array) -> tuple[Array, Array]:
+    """A power of two, nearly always 1, and the Euclidean norm of `y` times it, which cannot overflow."""
+    span, squared = jnp.finfo(y.dtype).maxexp, dot(y, y)
+
+    def rescaled() -> tuple[Array, Array]:
+        scale = jnp.where(squared > 1, 2.0 ** (-5 * span // 8), 2.0 ** (5 * span // 8)).astype(y.dtype)
+        return scale, dot(y * scale, y * scale)
+
+    extreme = (squared > 2.0 ** (span // 2)) | (squared < 2.0 ** (-span // 2))
+    scale, squared = lax.cond(extreme, rescaled, lambda: (jnp.ones_like(squared), squared))
+    return scale, jnp.sqrt(squared)
+
+
+def norm(y: Array) -> Array:
+    """The Euclidean norm. Its gradient at 0 is 0."""
+    zero = jnp.all(y == 0)
+    scale, length = scaled_norm(jnp.where(zero, 1, y))
+    return jnp.where(zero, 0, length / scale)
+
+
+class Total(NamedTuple):
+    """A running sum with Kahan's compensation: `low` holds what rounding took from `high`."""
+
+    high: Array
+    low: Array
+
+    @staticmethod
+    def zeros(shape: Any = ()) -> "Total":
+        return Total(jnp.zeros(shape), jnp.zeros(shape))
+
+    def plus(self, term: ArrayLike) -> "Total":
+        owed = term + self.low
+        high = self.high + owed
+        return Total(high, owed - (high - self.high))
+
+    def minus(self, other: "Total") -> Array:
+        return (self.high - other.high) + (self.low - other.low)
+
+    @property
+    def value(self) -> Array:
+        return self.high + self.low

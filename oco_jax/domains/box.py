@@ -1,0 +1,98 @@
+"""The box."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from oco_jax.core.axes import values_of
+from oco_jax.core.fields import RealOrVector, is_traced
+from oco_jax.core.numerics import dot, norm
+from oco_jax.core.roles import Domain
+from oco_jax.domains.points import as_point
+from oco_jax.errors import InputError
+from oco_jax.solvers import quadratic
+
+
+class Box(Domain):
+    """The points with every entry between `low` and `high`, each a number or one per coordinate.
+
+    >>> Box(low=0, high=[1, 2]).project([-1.0, 3.0]).tolist()
+    [0.0, 2.0]
+    """
+
+    low: RealOrVector = -1.0
+    high: RealOrVector = 1.0
+
+    def check(self, dim: int) -> None:
+        for name, side in (("low", self.low), ("high", self.high)):
+            if np.shape(side) not in ((), (dim,)):
+                raise InputError(f"Box: {name} has {np.shape(side)[0]} entries, but the dimension is {dim}")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_ordered("Box", self.low, self.high)
+
+    def _sides(self, like: Array) -> tuple[Array, Array]:
+        low, high = (jnp.broadcast_to(jnp.asarray(x, like.dtype), like.shape) for x in (self.low, self.high))
+        return low, high
+
+    def project(self, y: ArrayLike) -> Array:
+        y = as_point(y)
+        return _project(y, *self._sides(y))
+
+    def project_in_norm(self, y: ArrayLike, matrix: ArrayLike) -> Array:
+        y = as_point(y)
+        matrix = jnp.asarray(matrix, y.dtype)
+        return quadratic.on_box(matrix, dot(matrix, y), *self._sides(y), start=self.project(y))
+
+    def linear_minimizer(self, g: ArrayLike) -> Array:
+        g = as_point(g)
+        return jnp.where(g > 0, *self._sides(g))
+
+    def diameter(self, dim: int) -> ArrayLike:
+        low, high = self._sides(jnp.zeros(dim))
+        return norm(high - low)
+
+    def reach(self, dim: int) -> ArrayLike:
+        return self.diameter(dim) / 2
+
+    def center(self, dim: int) -> Array:
+        low, high = self._sides(jnp.zeros(dim))
+        return low / 2 + high / 2
+
+    def contains(self, x: ArrayLike) -> Array:
+        x = as_point(x)
+        low, high = self._sides(x)
+        slack = 4 * jnp.finfo(x.dtype).eps * jnp.maximum(abs(low), abs(high))
+        return jnp.all((x >= low - slack) & (x <= high + slack))
+
+
+def check_ordered(owner: str, low: ArrayLike, high: ArrayLike) -> None:
+    """Refuse fields `low` and `high` that cross anywhere on their axes."""
+    if is_traced((low, high)):
+        return
+    lows, highs, name = values_of(low), values_of(high), getattr(low, "name", None)
+    if name is None or name != getattr(high, "name", None):
+        lows = tuple(np.max([x for x in lows if x.shape == shape], 0) for shape in {x.shape for x in lows})
+        pairs = [(a, b) for a in lows for b in highs]
+    else:
+        pairs = list(zip(lows, highs, strict=False))
+    for a, b in pairs:
+        if a.shape and b.shape and a.shape != b.shape:
+            raise InputError(f"{owner}: low has {len(a)} entries and high has {len(b)}")
+        if np.any(a > b):
+            raise InputError(f"{owner}: low ({a}) is above high ({b})")
+
+
+@jax.custom_jvp
+def _project(y: Array, low: Array, high: Array) -> Array:
+    return jnp.where(jnp.isfinite(y), jnp.where(y < low, low, jnp.where(y > high, high, y)), jnp.nan)
+
+
+@_project.defjvp
+def _project_jvp(primals: tuple[Array, ...], tangents: tuple[Array, ...]) -> tuple[Array, Array]:
+    """On a face, the derivative is the one from inside, if there is an inside."""
+    (y, low, high), (dy, dlow, dhigh) = primals, tangents
+    return _project(y, low, high), jnp.where(y > high, dhigh, jnp.where((y < low) | (low == high), dlow, dy))

@@ -1,0 +1,80 @@
+"""The probability simplex."""
+
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from oco_jax.core.numerics import dot
+from oco_jax.core.roles import Domain
+from oco_jax.domains.points import as_point, rounding, vertex
+from oco_jax.solvers import quadratic
+
+
+class Simplex(Domain):
+    """The points with no negative entry whose entries sum to 1.
+
+    >>> Simplex().project([1.0, 0.5, -1.0]).tolist()
+    [0.75, 0.25, 0.0]
+    """
+
+    def project(self, y: ArrayLike) -> Array:
+        y = as_point(y)
+        return project_to_sum(y, jnp.ones((), y.dtype))
+
+    def project_in_norm(self, y: ArrayLike, matrix: ArrayLike) -> Array:
+        y = as_point(y)
+        matrix = jnp.asarray(matrix, y.dtype)
+        return quadratic.on_simplex(matrix, dot(matrix, y), start=self.project(y))
+
+    def linear_minimizer(self, g: ArrayLike) -> Array:
+        g = as_point(g)
+        return vertex(g, jnp.argmin(g))
+
+    def diameter(self, dim: int) -> ArrayLike:
+        return math.sqrt(2) if dim > 1 else 0.0
+
+    def reach(self, dim: int) -> ArrayLike:
+        return math.sqrt(1 - 1 / dim)
+
+    def center(self, dim: int) -> Array:
+        return jnp.full(dim, 1 / dim, float)
+
+    def contains(self, x: ArrayLike) -> Array:
+        x = as_point(x)
+        return (x.min() >= -rounding(x)) & (abs(x.sum() - 1) <= rounding(x))
+
+
+@jax.custom_jvp
+def project_to_sum(y: Array, total: Array) -> Array:
+    """The nearest point with no negative entry that sums to `total`: (y - threshold)+.
+
+    Michelot's iteration finds the threshold without a sort. Every pass but the last drops an entry.
+    """
+    z = y - y.max()  # exact for the entries that matter, however large they are
+
+    def refine(state: Any) -> Any:
+        threshold, count, _ = state
+        above = z >= threshold
+        excess = jnp.sum(jnp.where(above, z - threshold, 0)) - total
+        kept = jnp.sum(above, dtype=z.dtype)
+        return threshold + excess / kept, kept, count
+
+    start = jnp.maximum(-total, (z.sum() - total) * (1 / len(z)))
+    everything = jnp.asarray(len(z), z.dtype)
+    state = refine((start, everything + 1, None))
+    threshold, _, _ = lax.while_loop(lambda state: state[1] < state[2], refine, state)
+    return jnp.maximum(z - jnp.where(y.min() > -jnp.inf, threshold, jnp.nan), 0)
+
+
+@project_to_sum.defjvp
+def _project_jvp(primals: tuple[Array, Array], tangents: tuple[Array, Array]) -> tuple[Array, Array]:
+    """An entry exactly at the threshold counts as dropped."""
+    (y, total), (dy, dtotal) = primals, tangents
+    x = project_to_sum(y, total)
+    kept = (x > 0) | (y == y.max())
+    dy = jnp.where(kept & (total > 0), dy, 0)
+    return x, jnp.where(kept, dy + (dtotal - dy.sum()) / jnp.sum(kept, dtype=y.dtype), 0)

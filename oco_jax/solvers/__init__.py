@@ -1,0 +1,1 @@
+"""Convex solvers that domains, learners and comparators share."""
