@@ -1,0 +1,12 @@
+"""A compiler from JAX functions to native loops, with one instance per SIMD lane or GPU thread.
+
+It emits only IEEE operations in a fixed order, so a result has the same bits on every target.
+Anything it cannot compile raises `Unsupported`.
+"""
+
+from oco_jax.fused.cpu import CpuKernel
+from oco_jax.fused.gpu import GpuKernel
+from oco_jax.fused.graph import Unsupported
+from oco_jax.fused.program import Program, Scope, Segment, Stages
+
+__all__ = ["CpuKernel", "GpuKernel", "Program", "Scope", "Segment", "Stages", "Unsupported"]

@@ -1,0 +1,72 @@
+"""The flat dataflow graph that the compiler reads in place of a jaxpr."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Shape = tuple[int, ...]
+
+
+class Unsupported(Exception):
+    """The function uses a primitive, a parameter, a type or a size that we do not compile."""
+
+
+@dataclass(eq=False)
+class Var:
+    """An array in a graph. A random key is held as one uint64, so that shape rules apply to it."""
+
+    shape: Shape
+    dtype: np.dtype
+    constant: np.ndarray | None = None
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+
+class Op(NamedTuple):
+    name: str
+    inputs: list[Var]
+    outputs: list[Var]
+    params: dict[str, Any]
+
+
+class Graph(NamedTuple):
+    inputs: list[Var]
+    ops: list[Op]
+    outputs: list[Var]
+
+
+def pruned(graph: Graph) -> Graph:
+    """The graph without the operations that no output depends on."""
+    needed, kept = set(graph.outputs), []
+    for op in reversed(graph.ops):
+        if needed.intersection(op.outputs):
+            needed.update(op.inputs)
+            kept.append(op)
+    return graph._replace(ops=kept[::-1])
+
+
+def varying_outputs(graph: Graph, inputs: Sequence[bool]) -> list[bool]:
+    """Which outputs can differ between lanes, given which inputs can."""
+    varying = {var for var, varies in zip(graph.inputs, inputs, strict=True) if varies}
+    for op in graph.ops:
+        if varying.intersection(op.inputs):
+            varying.update(op.outputs)
+    return [var in varying for var in graph.outputs]
+
+
+def varying_carry(
+    body: Graph, before: Sequence[bool], carry: Sequence[bool], after: Sequence[bool] = ()
+) -> list[bool]:
+    """Which of a loop's carried values can differ between lanes after any number of passes."""
+    outputs = varying_outputs(body, [*before, *carry, *after])
+    grown = [old or new for old, new in zip(carry, outputs, strict=False)]
+    return grown if grown == list(carry) else varying_carry(body, before, grown, after)

@@ -1,0 +1,172 @@
+"""Emit the code of a graph, its control flow included.
+
+Lanes may disagree on a branch or a loop's length. Every branch that some lane takes is then run for
+all of them, a loop goes on until its last lane is done, and each lane keeps only its own results.
+"""
+
+import functools
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from oco_jax.fused import algorithms, elementary, randomness  # noqa: F401  (they register expansions)
+from oco_jax.fused.arrays import Array, Buffer, Map, assign, constant, indices, scalar, store
+from oco_jax.fused.code import Code, Value
+from oco_jax.fused.elementwise import ELEMENTWISE, maximum, minimum
+from oco_jax.fused.graph import Graph, Op, Shape, Unsupported, Var, varying_carry, varying_outputs
+from oco_jax.fused.indexing import VIEWS, WRITES
+from oco_jax.fused.reductions import CUMULATIVE, FOLDS, Accumulator, Fold, evaluate
+from oco_jax.fused.schedule import schedule
+from oco_jax.fused.tracing import accepted
+
+RULES = {**VIEWS, **WRITES, **FOLDS, **CUMULATIVE}
+
+
+def lower(code: Code, graph: Graph, inputs: Sequence[Array | None]) -> list[Array]:
+    """The graph's outputs. They may still read the inputs. An input that is not used may be None."""
+    known = {var: _settled(x) for var, x in zip(graph.inputs, inputs, strict=True) if x is not None}
+
+    def read(var: Var) -> Array:
+        if var not in known and var.constant is not None:
+            known[var] = _settled(constant(code, var.constant))
+        return known[var]
+
+    plan = schedule(graph)
+    for step in plan.steps:
+        loops: dict[Shape, dict[Var, Array | Fold]] = defaultdict(dict)
+        for op in step:
+            for var, result in zip(op.outputs, _apply(code, op, [read(x) for x in op.inputs]), strict=True):
+                if isinstance(result, Fold) and not var.shape:
+                    loops[result.over][var] = result
+                    continue
+                known[var] = _settled(evaluate(code, var, result) if isinstance(result, Fold) else result)
+                if var in plan.stored:
+                    loops[var.shape][var] = known[var]
+        for shape, jobs in loops.items():
+            known.update(_shared_loop(code, shape, jobs))
+    return [read(var) for var in graph.outputs]
+
+
+def _settled(array: Array) -> Array:
+    """Scalars are computed at once, so that no loop repeats them and no later write changes them."""
+    return array if array.shape else scalar(array[()])
+
+
+def _apply(code: Code, op: Op, inputs: list[Array]) -> Sequence[Array | Fold]:
+    if op.name in ELEMENTWISE:
+        accepted(ELEMENTWISE[op.name], op.name, len(inputs), op.params)
+        result = Map(functools.partial(ELEMENTWISE[op.name], **op.params), op.outputs[0].dtype, inputs)
+        if result.shape != op.outputs[0].shape:
+            raise Unsupported(f"`{op.name}` from shape {result.shape} to {op.outputs[0].shape}")
+        return [result]
+    if op.name in CONTROL_FLOW:
+        accepted(CONTROL_FLOW[op.name], op.name, 2 + len(inputs), op.params)
+        return CONTROL_FLOW[op.name](code, op.outputs, *inputs, **op.params)
+    if op.name not in RULES:
+        raise Unsupported(f"the primitive `{op.name}`")
+    accepted(RULES[op.name], op.name, 2 + len(inputs), op.params)
+    return [RULES[op.name](code, op.outputs[0], *inputs, **op.params)]
+
+
+def _shared_loop(code: Code, shape: Shape, jobs: dict[Var, Array | Fold]) -> dict[Var, Array]:
+    """Store the arrays and finish the folds in one pass, and return the folds' results."""
+    sums = {var: Accumulator(code, job, var.dtype, ()) for var, job in jobs.items() if isinstance(job, Fold)}
+    buffers = {x: Buffer.new(code, shape, x.dtype, x.varying) for x in jobs.values() if isinstance(x, Array)}
+    for index, chain in indices(code, shape):
+        values = [array[index] for array in buffers]
+        for accumulator in sums.values():
+            accumulator.absorb(index, chain)
+        for buffer, value in zip(buffers.values(), values, strict=True):
+            buffer[index] = value
+    for array, buffer in buffers.items():
+        array.stored = buffer
+    return {var: scalar(accumulator.total()) for var, accumulator in sums.items()}
+
+
+def _varying(arrays: Sequence[Array]) -> list[bool]:
+    return [array.varying for array in arrays]
+
+
+def _assign_where(lanes: Value, targets: Sequence[Buffer], sources: Sequence[Array]) -> None:
+    if lanes.varying:
+        pairs = zip(sources, targets, strict=True)
+        sources = [new if new is old else Map(lanes.select, old.dtype, [new, old]) for new, old in pairs]
+    assign(targets, sources)
+
+
+def _cond(code: Code, outs: list[Var], which: Array, *operands: Array, branches: list[Graph]) -> list[Buffer]:
+    varying = zip(*(varying_outputs(branch, _varying(operands)) for branch in branches), strict=True)
+    results = [
+        Buffer.new(code, var.shape, var.dtype, which.varying or any(flags))
+        for var, flags in zip(outs, varying, strict=True)
+    ]
+    chosen = minimum(maximum(which[()], 0), len(branches) - 1)
+    for number, branch in enumerate(branches):
+        # Idle lanes take a branch too, so that every lane of the results is written.
+        lanes = chosen.equals(number)
+        with code.when(lanes), code.masked(code.among_active(lanes)):
+            outputs = lower(code, branch, operands)
+            if number == 0:  # later branches overwrite their own lanes
+                assign(results, outputs)
+            else:
+                _assign_where(lanes, results, outputs)
+    return results
+
+
+def _while(
+    code: Code,
+    outs: list[Var],
+    *operands: Array,
+    cond_jaxpr: Graph,
+    body_jaxpr: Graph,
+    cond_nconsts: int,
+    body_nconsts: int,
+) -> list[Buffer]:
+    for_test, rest = operands[:cond_nconsts], operands[cond_nconsts:]
+    for_body, initial = rest[:body_nconsts], rest[body_nconsts:]
+    varying = varying_carry(body_jaxpr, _varying(for_body), _varying(initial))
+    [diverges] = varying_outputs(cond_jaxpr, _varying(for_test) + varying)
+    carry = [store(array, varies or diverges) for array, varies in zip(initial, varying, strict=True)]
+    with code.repeat() as go_on_if:
+        [test] = lower(code, cond_jaxpr, [*for_test, *carry])
+        lanes = code.among_active(test[()])
+        # A loop that all lanes share must not start for idle ones alone: it might never end.
+        go_on_if(lanes if lanes.varying or code.active is None else lanes & code.active.in_any_lane())
+        with code.masked(lanes):
+            _assign_where(lanes, carry, lower(code, body_jaxpr, [*for_body, *carry]))
+    return carry
+
+
+def _scan(
+    code: Code,
+    outs: list[Var],
+    *operands: Array,
+    body: Graph,
+    fixed: int,
+    carried: int,
+    length: int,
+    reverse: bool,
+) -> list[Buffer]:
+    consts, initial, scanned = (
+        operands[:fixed],
+        operands[fixed : fixed + carried],
+        operands[fixed + carried :],
+    )
+    varying = varying_carry(body, _varying(consts), _varying(initial), _varying(scanned))
+    carry = [store(array, varies) for array, varies in zip(initial, varying, strict=True)]
+    varying = varying_outputs(body, _varying([*consts, *carry, *scanned]))
+    stacked = [
+        Buffer.new(code, var.shape, var.dtype, varies)
+        for var, varies in zip(outs[carried:], varying[carried:], strict=True)
+    ]
+    with code.count(0, length) as step:
+        row = length - 1 - step if reverse else step
+        rows = [array.view(array.shape[1:], lambda index: (row, *index)) for array in scanned]
+        outputs = lower(code, body, [*consts, *carry, *rows])
+        for buffer, array in zip(stacked, outputs[carried:], strict=True):
+            for index, _ in indices(code, array.shape):
+                buffer[(row, *index)] = array[index]
+        assign(carry, outputs[:carried])
+    return carry + stacked
+
+
+CONTROL_FLOW: dict[str, Callable[..., list[Buffer]]] = {"cond": _cond, "while": _while, "scan": _scan}

@@ -1,0 +1,177 @@
+"""How a table lies in memory, and the code of each stage for one tile of it.
+
+A tile is a group of lanes that runs either down the rows or along the columns. Every array is laid
+out as [tile][slot][element][lane], which gives a CPU whole vectors and a GPU coalesced reads.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import llvmlite.binding as llvm
+import numpy as np
+from llvmlite import ir
+
+from oco_jax.fused.arrays import Array, Buffer, advance, assign, scalar, store
+from oco_jax.fused.code import CACHE_LINE, Code, Position, Value
+from oco_jax.fused.elementwise import convert
+from oco_jax.fused.graph import Graph, Var
+from oco_jax.fused.lowering import lower
+from oco_jax.fused.program import Scope, Stages
+
+llvm.initialize_all_targets()
+llvm.initialize_all_asmprinters()
+
+ROW_GROUPS, CELL_GROUPS = ("carry", "item", "note"), ("state", "record")
+
+
+class Operand(NamedTuple):
+    group: str
+    scope: Scope
+    var: Var
+
+
+class Layout:
+    """`tile` is (rows, columns) per group of lanes, and a row keeps `stretch` items at a time."""
+
+    def __init__(self, stages: Stages, tile: tuple[int, int], stretch: int) -> None:
+        self.stages, self.tile, self.stretch = stages, tile, stretch
+        self.lanes = dict(zip(Scope, (1, *tile, math.prod(tile)), strict=True))
+        self.operands = [
+            Operand("given", *x) for x in zip(stages.scopes, stages.groups["given"], strict=True)
+        ]
+        for scope, groups in ((Scope.ROW, ROW_GROUPS), (Scope.CELL, CELL_GROUPS)):
+            self.operands += [Operand(group, scope, var) for group in groups for var in stages.groups[group]]
+
+    def depth(self, group: str, slots: Any) -> Any:
+        return {"item": self.stretch, "note": slots, "record": slots}.get(group, 1)
+
+    def shape(self, operand: Operand, tiles: tuple[int, int], slots: int) -> tuple[int, ...]:
+        count = dict(zip(Scope, (1, *tiles, math.prod(tiles)), strict=True))[operand.scope]
+        return count, self.depth(operand.group, slots), *operand.var.shape, self.lanes[operand.scope]
+
+    def pack(self, leaves: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """The program's leaves in this layout. Those of rows and columns come stacked, in whole tiles."""
+        packed = []
+        for leaf, (_, scope, var) in zip(leaves, self.operands, strict=False):
+            tiled = (
+                leaf if scope is Scope.TABLE else leaf.reshape(-1, self.lanes[scope], var.size).swapaxes(1, 2)
+            )
+            packed.append(np.ascontiguousarray(tiled, var.dtype))
+        return packed
+
+    def unpack(self, arrays: Sequence[np.ndarray], tiles: tuple[int, int]) -> Any:
+        """The rows' records, indexed [row, slot], and the cells', indexed [row, column, slot]."""
+        rows, columns = (count * lanes for count, lanes in zip(tiles, self.tile, strict=True))
+        leaves = []
+        for array, operand in zip(arrays, self.recorded(self.operands), strict=True):
+            each = array.shape[1:-1]
+            if operand.scope is Scope.ROW:
+                leaves.append(np.moveaxis(array, -1, 1).reshape(rows, *each))
+            else:
+                split = array.reshape(*tiles, *each, *self.tile)
+                leaves.append(np.moveaxis(split, (-2, -1), (1, 3)).reshape(rows, columns, *each))
+        return jax.tree.unflatten(self.stages.record_tree, leaves)
+
+    def recorded(self, per_operand: Sequence[Any]) -> list[Any]:
+        return [x for x, o in zip(per_operand, self.operands, strict=True) if o.group in ("note", "record")]
+
+    def declare(
+        self, module: ir.Module, name: str, counts: int, extra: int = 0, space: int = 0
+    ) -> ir.Function:
+        """A function of `counts` integers, `extra` pointers and then one pointer per operand."""
+        pointers = [ir.PointerType(addrspace=space)] * (extra + len(self.operands))
+        function = ir.Function(
+            module, ir.FunctionType(ir.VoidType(), [ir.IntType(64)] * counts + pointers), name
+        )
+        for pointer in function.args[counts:]:
+            pointer.add_attribute("noalias")
+        return function
+
+
+class Tile(NamedTuple):
+    """Emits the stages for the tile at (`row`, `column`), or for one `lane` of it if the code is scalar."""
+
+    code: Code
+    layout: Layout
+    pointers: Sequence[ir.Value]
+    column_tiles: Value
+    slots: Value
+    row: Value
+    column: Position = 0
+    lane: Position = 0
+    shares_items: bool = False  # rows run one after another, through one buffer of items
+
+    def open(self) -> None:
+        assign(self._buffers("carry"), self._call(self.layout.stages.open, []))
+
+    def produce(self, first: Value, stop: Value) -> None:
+        for carry, t in self._steps("carry", first, stop):
+            outputs = self._call(self.layout.stages.produce, carry, t)
+            assign([*carry, *self._buffers("item", t - first)], outputs)
+
+    def note(self, t: Value, slot: Value) -> None:
+        assign(self._buffers("note", slot), self._call(self.layout.stages.note, self._buffers("carry"), t))
+
+    def start(self) -> None:
+        assign(self._buffers("state"), self._call(self.layout.stages.start, self._buffers("carry")))
+
+    def consume(self, first: Value, stop: Value) -> None:
+        for state, t in self._steps("state", first, stop):
+            assign(state, self._call(self.layout.stages.consume, state + self._buffers("item", t - first), t))
+
+    def observe(self, t: Value, slot: Value) -> None:
+        assign(
+            self._buffers("record", slot), self._call(self.layout.stages.observe, self._buffers("state"), t)
+        )
+
+    def _steps(self, group: str, first: Value, stop: Value) -> Iterator[tuple[list[Buffer], Value]]:
+        """Emit the loop over steps, with the group's small arrays held in registers."""
+        homes = self._buffers(group)
+        held = [store(home) if home.size <= self.code.unroll else home for home in homes]
+        with self.code.count(first, stop) as t:
+            yield held, t
+        assign(homes, held)
+
+    def _call(self, graph: Graph, arrays: Sequence[Array], t: Value | None = None) -> list[Array]:
+        step = [] if t is None else [scalar(convert(t, self.layout.stages.step_dtype))]
+        return lower(self.code, graph, [*self._buffers("given"), *arrays, *step])
+
+    def _buffers(self, group: str, slot: Position = 0) -> list[Buffer]:
+        row = 0 if group == "item" and self.shares_items else self.row
+        tiles = dict(
+            zip(Scope, (0, row, self.column, self.row * self.column_tiles + self.column), strict=True)
+        )
+        buffers = []
+        for pointer, (name, scope, var) in zip(self.pointers, self.layout.operands, strict=True):
+            if name == group:
+                lanes = self.layout.lanes[scope]
+                start = (tiles[scope] * self.layout.depth(group, self.slots) + slot) * (var.size * lanes)
+                address = advance(self.code, pointer, start + self.lane if lanes > 1 else start, var.dtype)
+                varying = lanes > 1 and self.code.width > 1
+                buffers.append(Buffer(self.code, var.shape, var.dtype, varying, address, lanes))
+        return buffers
+
+
+def runs_down_rows(rows: int, columns: int, width: int) -> bool:
+    """Whether lanes should hold rows rather than columns: it takes fewer passes, items included."""
+    return -(-rows // width) * (columns + 1) <= rows * (-(-columns // width) + 1)
+
+
+def aligned(shape: Sequence[int], dtype: np.dtype) -> np.ndarray:
+    size = math.prod(shape) * dtype.itemsize
+    raw = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def optimised(module: ir.Module, machine: llvm.TargetMachine) -> llvm.ModuleRef:
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    parsed = llvm.parse_assembly(str(module))
+    parsed.verify()
+    options = llvm.create_pipeline_tuning_options(speed_level=1)
+    options.loop_unrolling = options.loop_vectorization = options.slp_vectorization = False
+    passes = llvm.create_pass_builder(machine, options)
+    passes.getModulePassManager().run(parsed, passes)
+    return parsed
