@@ -1,0 +1,88 @@
+"""Playing a table in blocks of bounded memory, on a thread per core."""
+
+import bisect
+import itertools
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import Any
+
+import jax
+import numpy as np
+
+from oco_jax.engine.engines import Compiled
+from oco_jax.engine.plan import GameTable
+from oco_jax.fused import Segment
+
+LEG_SECONDS = 0.2  # how often a block returns to Python, for progress and Ctrl-C
+FIRST_LEG_BYTES = 2**27  # of state updated, before there is a timing to go by
+
+
+def in_parallel(task: Callable[[Any, threading.Event], None], items: Iterable[Any], workers: int) -> None:
+    """Run `task(item, stopped)` for each item in the caller's precision. An error or Ctrl-C sets `stopped`."""
+    stopped, x64 = threading.Event(), jax.dtypes.canonicalize_dtype(float) == np.float64
+
+    def run(item: Any) -> None:
+        with jax.enable_x64(x64):  # the setting is per thread
+            task(item, stopped)
+
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            for future in as_completed([pool.submit(run, item) for item in items]):
+                future.result()
+        finally:
+            stopped.set()
+            pool.shutdown(cancel_futures=True)
+
+
+def segments(first: int, stop: int, checkpoints: list[int]) -> list[Segment]:
+    """Rounds `first` to `stop - 1`, cut after each checkpoint. A piece writes to the next checkpoint's slot."""
+    slot, last = bisect.bisect_left(checkpoints, first), bisect.bisect_left(checkpoints, stop - 1)
+    edges = [first, *(t + 1 for t in checkpoints[slot:last]), stop]
+    return [Segment(a, b, slot + n) for n, (a, b) in enumerate(itertools.pairwise(edges))]
+
+
+def play_table(
+    table: GameTable,
+    compiled: Compiled,
+    checkpoints: list[int],
+    workers: int,
+    keep: Callable[[slice, slice, Any, Any], None],
+    advanced: Callable[[int], None],
+) -> None:
+    """Hand each block's records to `keep(rows, columns, notes, records)`, and count rounds to `advanced`."""
+    kernel, tile, block, cell_bytes = compiled
+    sizes, end = (table.rows, table.columns), checkpoints[-1] + 1
+
+    def play_block(spans: tuple[slice, slice], stopped: threading.Event) -> None:
+        height, width = (span.stop - span.start for span in spans)
+        tiles = (-(-height // tile[0]), -(-width // tile[1]))
+        # Idle lanes repeat a real game, so that no lane meets input that the learner never would.
+        padded = (
+            np.minimum(s.start + np.arange(n * k), s.stop - 1)
+            for s, n, k in zip(spans, tiles, tile, strict=True)
+        )
+        running = kernel.begin(table.select(*padded), tiles, len(checkpoints))
+        first, length = 1, max(FIRST_LEG_BYTES // (tiles[0] * tile[0] * tiles[1] * tile[1] * cell_bytes), 1)
+        length = min(length, 4096)
+        while first < end:
+            if stopped.is_set():
+                return
+            stop, began = min(first + length, end), time.perf_counter()
+            running.advance(segments(first, stop, checkpoints))
+            advanced((stop - first) * height * width)
+            growth = LEG_SECONDS / max(time.perf_counter() - began, LEG_SECONDS / 32)
+            first, length = stop, max(int(length * growth), 1)
+        notes, records = running.records()
+        keep(
+            *spans,
+            jax.tree.map(lambda x: x[:height], notes),
+            jax.tree.map(lambda x: x[:height, :width], records),
+        )
+
+    spans = (
+        [slice(start, min(start + n * k, size)) for start in range(0, size, n * k)]
+        for size, n, k in zip(sizes, block, tile, strict=True)
+    )
+    in_parallel(play_block, itertools.product(*spans), workers)

@@ -1,0 +1,103 @@
+"""The result's variables for one table of games."""
+
+import functools
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+
+from oco_jax.core.numerics import Total
+from oco_jax.engine import hindsight
+from oco_jax.engine.blocks import in_parallel, play_table
+from oco_jax.engine.engines import Compiled, find_device, workers
+from oco_jax.engine.plan import GameTable
+from oco_jax.engine.xla import over
+from oco_jax.fused import Scope
+
+Curves = dict[str, np.ndarray]  # indexed [problem, seed, setting, checkpoint]; an axis of 1 is shared
+
+
+def _float64(value: Any) -> np.ndarray:
+    return np.add(*value, dtype=np.float64) if isinstance(value, Total) else value
+
+
+def solved_comparators(table: GameTable, checkpoints: np.ndarray, advanced: Callable[[int], None]) -> Curves:
+    """One solve per problem, or per problem and seed if the losses depend on the seed."""
+    step = 1 if table.match.game.environment.random else len(table.seeds)
+    rows, cpu = range(0, table.rows, step), find_device("cpu")
+    found = {name: np.empty((len(rows), len(checkpoints))) for name in ("best_loss", "gap")}
+
+    def solve(row: int, stopped: threading.Event) -> None:
+        # The search is a long chain of small steps, which a GPU would only slow down.
+        arguments = jax.device_put((table.one(row).replace(learner=None), checkpoints), cpu)
+        for name, value in jax.device_get(hindsight.solved_comparator(*arguments)).items():
+            found[name][row // step] = _float64(value)
+        advanced(step)
+
+    with jax.enable_x64(True):
+        in_parallel(solve, rows, workers(cpu))
+    return {name: value.reshape(table.problems, -1, 1, len(checkpoints)) for name, value in found.items()}
+
+
+@functools.partial(jax.jit, static_argnums=(2, 3))
+def _bounds(
+    leaves: list[Any], checkpoints: jax.Array, structure: Any, scopes: tuple[Scope, ...]
+) -> jax.Array:
+    def one(leaves: list[Any]) -> jax.Array:
+        return hindsight.bounds(jax.tree.unflatten(structure, leaves), checkpoints)
+
+    return over(Scope.ROW, scopes, over(Scope.COLUMN, scopes, one))(leaves)
+
+
+def bounds(table: GameTable, checkpoints: np.ndarray) -> np.ndarray:
+    def padded(indices: np.ndarray) -> np.ndarray:  # to a power of two, so that few counts need a compile
+        return np.pad(indices, (0, max(64, 2 ** (len(indices) - 1).bit_length()) - len(indices)), "edge")
+
+    rows = np.arange(table.problems) * len(table.seeds)
+    leaves = table.select(padded(rows) if table.problems > 1 else rows, padded(np.arange(table.columns)))
+    with jax.enable_x64(True):
+        arguments = jax.device_put((leaves, checkpoints), find_device("cpu"))
+        values = np.asarray(_bounds(*arguments, table.structure, tuple(table.scopes)))
+    return values[: table.problems, None, : table.columns]
+
+
+def played(
+    table: GameTable,
+    compiled: Compiled,
+    checkpoints: np.ndarray,
+    solved: Curves,
+    cores: int,
+    advanced: Callable[[int], None],
+) -> Curves:
+    arrays: dict[str, np.ndarray] = {}
+    lock, grid = threading.Lock(), (table.problems, len(table.seeds))
+
+    def array(name: str, shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:
+        with lock:
+            if name not in arrays:
+                arrays[name] = np.empty((table.rows, *shape), dtype)
+            return arrays[name]
+
+    def keep(rows: slice, columns: slice, notes: dict[str, Any], records: dict[str, Any]) -> None:
+        failed_at = records.pop("failed_at")
+        array("failed_at", (table.columns,), np.int64)[rows, columns] = failed_at[..., -1]
+        values = {name: _float64(value)[:, None] for name, value in notes.items()}
+        for name, value in values.items():
+            array(name, (1, len(checkpoints)))[rows] = value
+        values |= {name: _float64(value) for name, value in records.items()}
+        if failed_at[..., -1].any():
+            values["loss"][failed_at > 0] = np.nan
+        for name in records:
+            array(name, (table.columns, len(checkpoints)))[rows, columns] = values[name]
+        regret = array("regret", (table.columns, len(checkpoints)))[rows, columns]
+        if solved:
+            problem, seed = np.divmod(np.arange(rows.start, rows.stop), len(table.seeds))
+            values["best_loss"] = solved["best_loss"][problem, seed % solved["best_loss"].shape[1]]
+        np.subtract(values["loss"], values["best_loss"], out=regret)
+
+    play_table(table, compiled, checkpoints.tolist(), cores, np.errstate(all="ignore")(keep), advanced)
+    curves = {name: value.reshape(*grid, *value.shape[1:]) for name, value in arrays.items()} | solved
+    bound, covered = bounds(table, checkpoints), curves.pop("covered", None)
+    return curves | {"bound": bound if covered is None else np.where(covered, bound, np.nan)}

@@ -1,0 +1,140 @@
+"""The result: a DataTree with a node per learner, and its file."""
+
+import hashlib
+import importlib.metadata
+import functools
+import json
+import math
+import os
+import platform
+import re
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from oco_jax.core.axes import Axis
+from oco_jax.core.component import Component
+from oco_jax.data import Table
+from oco_jax.engine.curves import Curves
+from oco_jax.engine.plan import Plan
+
+FORMAT_VERSION = 1
+MEANINGS = {
+    "loss": "what the learner has paid",
+    "best_loss": "what the best fixed competitor found has paid",
+    "gap": "the true minimum lies in [best_loss - gap, best_loss]",
+    "regret": "loss - best_loss",
+    "bound": "proven bound on the regret; NaN where no theorem applies",
+    "failed_at": "0, or the first round whose loss or decision was not finite",
+}
+
+
+def node(plan: Plan, parts: Sequence[Curves], rounds: np.ndarray) -> xr.Dataset:
+    """One learner's dataset. A variable that repeats along a dimension is a view, and costs no memory."""
+    problems, settings = (math.prod(plan.shape(kind)) for kind in ("problem", "setting"))
+    sizes = (*plan.shape("variant"), *plan.shape("problem"), len(plan.seeds), *plan.shape("setting"))
+    seed_axis = len(sizes) - len(plan.shape("setting")) - 1
+    variables = {}
+    for name, meaning in MEANINGS.items():
+        per_round = {} if name == "failed_at" else {"round": len(rounds)}
+        pieces = [curves[name] for curves in parts]
+        if per_round:
+            pieces = [_padded(piece, len(rounds)) for piece in pieces]
+        stacked = pieces[0][None] if len(pieces) == 1 else np.stack(np.broadcast_arrays(*pieces))
+        whole = (len(parts), problems, len(plan.seeds), settings, *per_round.values())
+        values = stacked if stacked.shape == whole else np.broadcast_to(stacked, whole)
+        values = np.moveaxis(values.reshape(*sizes, *per_round.values()), seed_axis, 0)
+        dims = ["seed", *(dimension.name for dimension in plan.dimensions), *per_round]
+        variables[name] = xr.Variable(dims, values, {"description": meaning})
+    variables["bound"].attrs |= {"bounds": "regret", "holds": plan.learner.bound_holds}
+    coordinates: dict[str, Any] = {"seed": plan.seeds.astype(np.int64), "round": rounds}
+    for dimension in plan.dimensions:
+        coordinates |= {
+            name: (dimension.name, _coordinate(axis)) for name, axis in dimension.coordinates.items()
+        }
+    return xr.Dataset(variables, coordinates)
+
+
+def _padded(values: np.ndarray, length: int) -> np.ndarray:
+    missing = length - values.shape[-1]
+    return np.pad(values, [(0, 0)] * 3 + [(0, missing)], constant_values=np.nan) if missing else values
+
+
+def _coordinate(axis: Axis) -> np.ndarray:
+    if any(all(isinstance(x, kind) for x in axis.values) for kind in (int, float, str)):
+        return np.array(axis.values)
+    return np.array([str(x.tolist() if isinstance(x, np.ndarray) else x) for x in axis.values])
+
+
+def node_names(labels: Sequence[str]) -> list[str]:
+    """Distinct NetCDF names: the labels, with percent codes for the characters that NetCDF forbids."""
+    names: list[str] = []
+    for label in labels:
+        name = re.sub(r"[\x00-\x1f\x7f/]| $", lambda found: f"%{ord(found[0]):02X}", label)
+        name = unicodedata.normalize("NFC", name if re.match(r"\w|[^\x00-\x7f]", name) else f"_{name}")
+        name = name.encode()[:240].decode(errors="ignore").rstrip(" ")
+        while name in names or (name != label and name in labels):
+            name += "_"
+        names.append(name)
+    return names
+
+
+def described(value: Any) -> Any:
+    """A value as plain JSON, with axes resolved and data reduced to its checksums."""
+    if isinstance(value, Component):
+        kind = type(value)
+        name = (
+            kind.__name__
+            if kind.__module__.startswith("oco_jax.")
+            else f"{kind.__module__}:{kind.__qualname__}"
+        )
+        fields = {field: described(getattr(value, field)) for field in value._rules}
+        return {"kind": name} | {field: x for field, x in fields.items() if x is not None}
+    if isinstance(value, Axis):
+        return {"grid": described(value.values)} | ({"name": value.name} if value.name else {})
+    if isinstance(value, Table):
+        file = (
+            {"file": Path(value.origin).name, "file_sha256": value.file_sha256} if value.file_sha256 else {}
+        )
+        digest = hashlib.sha256(np.ascontiguousarray(value.values, "<f8").data).hexdigest()
+        return file | {"shape": list(value.values.shape), "values_sha256": digest}
+    if isinstance(value, dict):
+        return {str(key): described(x) for key, x in value.items()}
+    if isinstance(value, list | tuple):
+        return [described(x) for x in value]
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return (
+        value if isinstance(value, str | int | float | None) else getattr(value, "__qualname__", repr(value))
+    )
+
+
+@functools.cache
+def _versions() -> str:
+    packages = ("oco-jax", "jax", "jaxlib", "llvmlite", "numpy", "xarray")
+    return json.dumps(
+        {"python": platform.python_version()} | {x: importlib.metadata.version(x) for x in packages}
+    )
+
+
+def tree(nodes: dict[str, xr.Dataset], config: dict[str, Any]) -> xr.DataTree:
+    tables = {
+        name: x for name, x in config["environment"].items() if isinstance(x, dict) and "values_sha256" in x
+    }
+    attributes = {"config": json.dumps(config), "data_checksums": json.dumps(tables), "versions": _versions()}
+    children = {name: xr.DataTree(x) for name, x in zip(node_names(list(nodes)), nodes.values(), strict=True)}
+    return xr.DataTree(xr.Dataset(attrs={"format_version": FORMAT_VERSION, **attributes}), children)
+
+
+def save(result: xr.DataTree, path: Path) -> None:
+    """Write NetCDF-4 so that the file is whole or as it was, whatever happens midway."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        result.to_netcdf(partial, engine="h5netcdf")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

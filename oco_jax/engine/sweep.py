@@ -1,0 +1,155 @@
+"""Many learners, settings and seeds at once."""
+
+import json
+import numbers
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+import jax
+import numpy as np
+import xarray as xr
+
+from oco_jax.core.axes import Axis
+from oco_jax.core.fields import rule_for
+from oco_jax.core.game import Game
+from oco_jax.core.roles import Learner
+from oco_jax.engine import curves, engines, result
+from oco_jax.engine.checkpoints import DEFAULT_COUNT, checkpoint_rounds
+from oco_jax.engine.plan import GameTable, Plan
+from oco_jax.engine.prepare import checked_horizon
+from oco_jax.engine.progress import progress_bar
+from oco_jax.errors import InputError
+
+Precision = Literal["float64", "float32"]
+Engine = Literal["auto", "fused", "xla"]
+Device = Literal["cpu", "gpu"]
+MAX_SEEDS = 10**8
+MAX_VALUES = 10**9  # games times checkpoints; each takes 16 bytes
+
+
+def sweep(
+    game: Game,
+    learners: Learner | Iterable[Learner] | Mapping[str, Learner],
+    horizon: int | Axis | None = None,
+    seeds: int | Iterable[int] = 1,
+    *,
+    precision: Precision = "float64",
+    engine: Engine = "auto",
+    device: Device | None = None,
+    checkpoints: int | Iterable[int] = DEFAULT_COUNT,
+    progress: bool = False,
+) -> xr.DataTree:
+    """Play every learner, at every value of every axis, on the same draws of every seed.
+
+    `seeds` is a count n, for 0 to n - 1, or the seed numbers. `checkpoints` is a count or the rounds.
+
+    >>> import oco_jax as oco
+    >>> learner = oco.OGD(step_size=oco.geomspace(0.01, 1, 3))
+    >>> result = oco.sweep(oco.Game(oco.Rademacher(dim=4)), [learner], horizon=1000, seeds=8)
+    >>> result["OGD"]["regret"].isel(round=-1).sizes["step_size"]
+    3
+    """
+    rule_for(Game).settle("game", game)
+    options = {
+        "precision": (Precision, precision),
+        "engine": (Engine, engine),
+        "device": (Device | None, device),
+    }
+    for name, (choices, value) in options.items():
+        rule_for(choices).settle(name, value)
+    learners, horizon, seeds = labelled(learners), checked_horizon(horizon), _seed_numbers(seeds)
+    plans = {label: Plan(game, learner, horizon, seeds) for label, learner in learners.items()}
+    games, hardware = sum(plan.games for plan in plans.values()), engines.find_device(device)
+    _check_size(games, 1)
+
+    with jax.enable_x64(precision == "float64"):
+        tables = {label: list(plan.tables()) for label, plan in plans.items()}
+        every = [table for own in tables.values() for table in own]
+        rounds = checkpoint_rounds(checkpoints, (table.match.horizon for table in every))
+        _check_size(games, len(rounds))
+        choices = {label: engines.choose(own, engine, hardware, len(rounds)) for label, own in tables.items()}
+        solved, nodes = _solve_comparators(every, rounds, progress), {}
+        for label, (name, reason, compiled) in choices.items():
+            work = sum(table.rows * table.columns * table.match.horizon for table in tables[label])
+            with progress_bar(f"Playing {label}", work, progress) as advanced:
+                parts = [
+                    curves.played(
+                        table, kernel, rounds[rounds <= table.match.horizon],
+                        solved.get(table.problems_key, {}), engines.workers(hardware), advanced,
+                    )
+                    for table, kernel in zip(tables[label], compiled, strict=True)
+                ]  # fmt: skip
+            nodes[label] = result.node(plans[label], parts, rounds).assign_attrs(
+                label=label,
+                engine=name,
+                reason=reason,
+                device=hardware.device_kind,
+                block_shape=json.dumps([np.multiply(x.tile, x.block).tolist() for x in compiled]),
+                learner_axes=json.dumps([d.name for d in plans[label].dimensions if d.is_learners]),
+            )
+
+    config = {
+        "horizon": horizon or every[0].match.horizon,
+        "seeds": len(seeds) if np.array_equal(seeds, np.arange(len(seeds))) else seeds,
+        "precision": precision,
+        "checkpoints": rounds,
+        **{name: getattr(game, name) for name in game._rules if getattr(game, name) is not None},
+        "learners": [{"label": label} | result.described(learner) for label, learner in learners.items()],
+    }
+    return result.tree(nodes, result.described(config))
+
+
+def labelled(learners: Any) -> dict[str, Learner]:
+    """Learners by label, from a dict, a list of (label, learner) pairs or learners, or one learner."""
+    listed = learners if isinstance(learners, Iterable) and not isinstance(learners, str) else [learners]
+    found: dict[str, Learner] = {}
+    for item in listed.items() if isinstance(listed, Mapping) else listed:
+        label, learner = item if isinstance(item, tuple) and len(item) == 2 else (type(item).__name__, item)
+        rule_for(Learner).settle("a learner", learner)
+        if not isinstance(label, str) or not label.strip() or "\0" in label:
+            raise InputError(f"a learner's label must be some text, not {label!r}")
+        if label in found:
+            raise InputError(
+                f"two learners have the label {label!r}; give each its own (in Python, pass a dict)"
+            )
+        found[label] = learner
+    if not found:
+        raise InputError("learners is empty")
+    return found
+
+
+def _seed_numbers(seeds: Any) -> np.ndarray:
+    if isinstance(seeds, numbers.Real) and not isinstance(seeds, bool):
+        if not (1 <= float(seeds) <= MAX_SEEDS and float(seeds).is_integer()):
+            raise InputError(
+                f"seeds must be a count from 1 to {MAX_SEEDS:,}, or a list of seeds, not {seeds}"
+            )
+        return np.arange(int(float(seeds)), dtype=np.uint32)
+    listed = np.array(list(seeds) if isinstance(seeds, Iterable) else [], object)
+    whole = all(np.ndim(x) == 0 and np.asarray(x).dtype.kind in "iu" and 0 <= int(x) < 2**32 for x in listed)
+    if not (whole and listed.size):
+        raise InputError("seeds must be a count, or a list of whole numbers from 0 to 2^32 - 1")
+    values, counts = np.unique(listed.astype(np.uint32), return_counts=True)
+    if counts.max() > 1:
+        raise InputError(f"seeds lists {values[counts.argmax()]} twice, which would count one run as two")
+    return listed.astype(np.uint32)
+
+
+def _check_size(games: int, checkpoints: int) -> None:
+    if games * checkpoints > MAX_VALUES:
+        raise InputError(
+            f"the sweep has {games:,} games, and the limit is {MAX_VALUES:,} for games times checkpoints; "
+            "use fewer seeds, axis values or checkpoints"
+        )
+
+
+def _solve_comparators(
+    tables: list[GameTable], rounds: np.ndarray, progress: bool
+) -> dict[str, curves.Curves]:
+    distinct = {table.problems_key: table for table in tables if not table.match.closed_form}
+    work = sum(table.rows for table in distinct.values())
+    with progress_bar("Solving the best decisions in hindsight", work, progress and bool(work)) as advanced:
+        return {
+            key: curves.solved_comparators(table, rounds[rounds <= table.match.horizon], advanced)
+            for key, table in distinct.items()
+        }
