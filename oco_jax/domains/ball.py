@@ -2,7 +2,7 @@
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 from jax.typing import ArrayLike
 
 from oco_jax.core.fields import NonNegative
@@ -28,9 +28,7 @@ class Ball(Domain):
     def project_in_norm(self, y: ArrayLike, matrix: ArrayLike) -> Array:
         y = as_point(y)
         matrix, radius = jnp.asarray(matrix, y.dtype), jnp.asarray(self.radius, y.dtype)
-        return self.project(
-            jnp.where(self.contains(y), y, quadratic.on_sphere(matrix, dot(matrix, y), radius))
-        )
+        return self.project(jnp.where(self.contains(y), y, quadratic.on_sphere(matrix, dot(matrix, y), radius)))
 
     def linear_minimizer(self, g: ArrayLike) -> Array:
         g = as_point(g)
@@ -60,9 +58,18 @@ def _direction(y: Array) -> Array:
 
 @jax.custom_jvp
 def _project(y: Array, radius: Array) -> Array:
-    scale, length = scaled_norm(y)
-    outside = length > radius * scale
-    return y * jnp.where(outside, scale, 1) * jnp.where(outside, radius / length, 1)
+    def ordinary(y: Array) -> Array:
+        return y * jnp.minimum(radius / jnp.sqrt(squared), 1)
+
+    def extreme(y: Array) -> Array:
+        scale, length = scaled_norm(y)
+        outside = length > radius * scale
+        return y * jnp.where(outside, scale, 1) * jnp.where(outside, radius / length, 1)
+
+    squared, limit = dot(y, y), 2.0 ** (jnp.finfo(y.dtype).maxexp // 2)
+    inside = squared < radius * radius - 1 / limit  # the margin is for squares too small to show in the sum
+    case = jnp.where(inside, 0, jnp.where((squared > 1 / limit) & (squared < limit), 1, 2))
+    return lax.switch(case, [lambda y: y, ordinary, extreme], y)
 
 
 @_project.defjvp

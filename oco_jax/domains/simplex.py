@@ -59,15 +59,14 @@ def project_to_sum(y: Array, total: Array) -> Array:
     def refine(state: Any) -> Any:
         threshold, count, _ = state
         above = z >= threshold
-        excess = jnp.sum(jnp.where(above, z - threshold, 0)) - total
-        kept = jnp.sum(above, dtype=z.dtype)
-        return threshold + excess / kept, kept, count
+        excess = jnp.sum(jnp.where(above, z - threshold, -0.0)) - total  # adding -0 takes no instruction
+        kept = jnp.sum(above, dtype=int)
+        return threshold + excess / kept.astype(z.dtype), kept, count
 
-    start = jnp.maximum(-total, (z.sum() - total) * (1 / len(z)))
-    everything = jnp.asarray(len(z), z.dtype)
-    state = refine((start, everything + 1, None))
+    state = refine((-total, jnp.asarray(len(z) + 1, int), None))
     threshold, _, _ = lax.while_loop(lambda state: state[1] < state[2], refine, state)
-    return jnp.maximum(z - jnp.where(y.min() > -jnp.inf, threshold, jnp.nan), 0)
+    finite = dot(y, jnp.zeros_like(y)) == 0
+    return jnp.maximum(z - jnp.where(finite, threshold, jnp.nan), 0)
 
 
 @project_to_sum.defjvp

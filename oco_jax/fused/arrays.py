@@ -33,6 +33,7 @@ class Array:
         self.varying: bool = varying or any(array.varying for array in inputs)
         self.size = math.prod(shape)
         self.stored: Buffer | None = None
+        self.spare = False  # a buffer that the operation it is passed to may overwrite
 
     def __getitem__(self, index: Index) -> Value:
         if self.stored is not None:
@@ -70,9 +71,7 @@ class Map(Array):
             unstored = (x for x in array.inputs if isinstance(x, Map) and x.shape and x.stored is None)
             waiting = next((x for x in unstored if (x, index) not in computed), None)
             if waiting is None:
-                computed[stack.pop(), index] = array.element(
-                    *(x[index if x.shape else ()] for x in array.inputs)
-                )
+                computed[stack.pop(), index] = array.element(*(x[index if x.shape else ()] for x in array.inputs))
             else:
                 stack.append(waiting)
         return computed[self, index]
@@ -81,9 +80,7 @@ class Map(Array):
 class Buffer(Array):
     """An array in memory, in row-major order, with consecutive elements `pitch` numbers apart."""
 
-    def __init__(
-        self, code: Code, shape: Shape, dtype: np.dtype, varying: bool, pointer: ir.Value, pitch: int
-    ) -> None:
+    def __init__(self, code: Code, shape: Shape, dtype: np.dtype, varying: bool, pointer: ir.Value, pitch: int) -> None:
         super().__init__(code, shape, dtype, self.__getitem__, varying=varying)
         self.pointer, self.pitch = pointer, pitch
         self.held = BYTE if dtype == BOOL else dtype
@@ -143,16 +140,15 @@ def constant(code: Code, numbers: np.ndarray) -> Array:
     """An array known at compile time; it takes memory only if it is read at a run-time index."""
     if numbers.nbytes > MAX_CONSTANT_BYTES:
         raise Unsupported(f"a captured array of over {MAX_CONSTANT_BYTES >> 20} MiB; make it a field")
-    module, tables = code.builder.module, []
+    module = code.builder.module
+    tables: list[Buffer] = []
 
     def element(index: Index) -> Value:
         if all(isinstance(position, int) for position in index):
             return code.constant(numbers[index], numbers.dtype)  # type: ignore[index]
         if not tables:
             data = ir.Constant(ir.ArrayType(ir.IntType(8), numbers.nbytes), bytearray(numbers.tobytes()))
-            table = ir.GlobalVariable(
-                module, data.type, module.get_unique_name(f"table{len(module.globals)}")
-            )
+            table = ir.GlobalVariable(module, data.type, module.get_unique_name(f"table{len(module.globals)}"))
             table.initializer, table.global_constant, table.linkage, table.align = data, True, "internal", 8
             table.type = ir.PointerType()
             tables.append(Buffer(code, numbers.shape, numbers.dtype, False, table, 1))
@@ -187,6 +183,14 @@ def store(array: Array, varying: bool = False) -> Buffer:
     return buffer
 
 
+def writable(array: Array, varying: bool) -> Buffer:
+    """A buffer with the array's elements that the caller may change: a spare one itself, or a copy."""
+    if isinstance(array, Buffer) and array.spare and array.varying >= varying:
+        array.spare = False
+        return array
+    return store(array, varying)
+
+
 def assign(targets: Sequence[Buffer], sources: Sequence[Array]) -> None:
     """Write all sources to their targets at once: a source may read any of the targets."""
     groups: dict[Shape, list[tuple[Buffer, Array]]] = {}
@@ -210,7 +214,10 @@ def _reads_elsewhere(source: Array, targets: Sequence[Buffer]) -> bool:
         array, moved = item = stack.pop()
         if moved and array in targets:
             return True
-        if item not in seen and array.stored is None:
+        if item not in seen:
             seen.add(item)
-            stack += [(x, moved or not isinstance(array, Map) or not x.shape) for x in array.inputs]
+            if array.stored is not None:
+                stack.append((array.stored, moved))
+            else:
+                stack += [(x, moved or not isinstance(array, Map) or not x.shape) for x in array.inputs]
     return False

@@ -113,6 +113,7 @@ class Code:
 
     def __init__(self, function: ir.Function, width: int, unroll: int, scratch: ir.Value = None) -> None:
         self.width, self.unroll = width, unroll
+        self.x86 = function.module.triple.startswith("x86")
         self.scratch, self.scratch_bytes, self.private_bytes = scratch, 0, 0
         self.entry = ir.IRBuilder(function.append_basic_block())
         self.builder = ir.IRBuilder(function.append_basic_block())

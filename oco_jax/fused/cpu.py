@@ -21,9 +21,10 @@ MAX_SCRATCH_BYTES = 2**30
 COUNTS = 4  # row tiles, column tiles, slots, segments
 
 
-def emit(layout: Layout) -> tuple[ir.Module, int]:
+def emit(layout: Layout, triple: str) -> tuple[ir.Module, int]:
     """The functions `begin` and `advance` over a block of tiles, and the scratch bytes they need."""
     module, scratch_bytes = ir.Module(), 0
+    module.triple = triple
     for name, body in (("begin", _begin), ("advance", _advance)):
         function = layout.declare(module, name, COUNTS, extra=2)
         table, scratch, *pointers = function.args[COUNTS:]
@@ -63,7 +64,7 @@ class CpuKernel:
     def __init__(self, stages: Stages, tile: tuple[int, int]) -> None:
         stretch = int(np.clip(ITEM_BYTES // max(stages.nbytes("item") * tile[0], 1), 1, 256))
         self.layout = Layout(stages, tile, stretch)
-        module, self.scratch_bytes = emit(self.layout)
+        module, self.scratch_bytes = emit(self.layout, llvm.get_process_triple())
         if self.scratch_bytes > MAX_SCRATCH_BYTES:
             raise Unsupported(f"intermediate arrays of over {MAX_SCRATCH_BYTES >> 30} GiB")
         target = llvm.Target.from_triple(llvm.get_process_triple())
@@ -73,9 +74,7 @@ class CpuKernel:
         self._owner.finalize_object()
         pointers = [ctypes.c_void_p] * (2 + len(self.layout.operands))
         signature = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * COUNTS, *pointers)
-        self.functions = {
-            name: signature(self._owner.get_function_address(name)) for name in ("begin", "advance")
-        }
+        self.functions = {name: signature(self._owner.get_function_address(name)) for name in ("begin", "advance")}
 
     @staticmethod
     def tile_for(stages: Stages, rows: int, columns: int) -> tuple[int, int]:
@@ -86,7 +85,7 @@ class CpuKernel:
         count = rows if down_rows else columns
         # A small state waits on its own latency, which independent vectors fill.
         elements = sum(var.size for var in stages.groups["state"])
-        vectors = 4 if elements <= 12 else 2 if elements <= 48 else 1
+        vectors = 4 if elements <= 12 else 2 if elements <= 128 else 1
         while vectors > 1 and -count % (vectors * width) > count // 4:
             vectors //= 2
         lanes = vectors * width if count > 1 else 1
@@ -99,9 +98,7 @@ class CpuKernel:
 class CpuBlock:
     """The memory of a block of tiles that is under way."""
 
-    def __init__(
-        self, kernel: CpuKernel, leaves: Sequence[np.ndarray], tiles: tuple[int, int], slots: int
-    ) -> None:
+    def __init__(self, kernel: CpuKernel, leaves: Sequence[np.ndarray], tiles: tuple[int, int], slots: int) -> None:
         self.kernel, self.tiles, self.slots, layout = kernel, tiles, slots, kernel.layout
         self.arrays = layout.pack(leaves)
         for operand in layout.operands[len(leaves) :]:
@@ -113,9 +110,7 @@ class CpuBlock:
 
     def advance(self, segments: Sequence[Segment]) -> None:
         table = np.array(segments, INDEX)
-        self.kernel.functions["advance"](
-            *self.tiles, self.slots, len(table), table.ctypes.data, *self.pointers
-        )
+        self.kernel.functions["advance"](*self.tiles, self.slots, len(table), table.ctypes.data, *self.pointers)
 
     def records(self) -> Any:
         return self.kernel.layout.unpack(self.kernel.layout.recorded(self.arrays), self.tiles)

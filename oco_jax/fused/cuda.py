@@ -26,9 +26,7 @@ class Cuda:
         try:
             from cuda.bindings import driver
         except ImportError:
-            raise Unsupported(
-                "a GPU without cuda-bindings, which the cuda12 and cuda13 extras install"
-            ) from None
+            raise Unsupported("a GPU without cuda-bindings, which the cuda12 and cuda13 extras install") from None
         self.driver = driver
         self._checked("cuInit", 0)
         self.context = self._checked("cuDevicePrimaryCtxRetain", self._checked("cuDeviceGet", 0))

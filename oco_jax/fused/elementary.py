@@ -70,12 +70,12 @@ def _reduce(x: Array) -> tuple[Array, Array, Array]:
     return n, fma(n, -_pair(LN2, x)[0], x), lax.bitcast_convert_type(shifted, _integer(x)) << mantissa
 
 
-def _scale(x: Array, fraction: Array, exponent: Array) -> Array:
-    """e^x from its value near 1 and its exponent bits, or its limit where x is out of range."""
+def _scale(x: Array, fraction: Array, exponent: Array, unit: Fraction = LN2) -> Array:
+    """2^(x / unit) from its value near 1 and its exponent bits, or its limit where x is out of range."""
     info = jnp.finfo(x.dtype)
-    lowest, highest = (x.dtype.type(LN2 * k) for k in (info.minexp, info.maxexp))
-    lowest = lowest if Fraction(float(lowest)) > LN2 * info.minexp else np.nextafter(lowest, 0)
-    highest = highest if Fraction(float(highest)) < LN2 * info.maxexp else np.nextafter(highest, 0)
+    lowest, highest = (x.dtype.type(unit * k) for k in (info.minexp, info.maxexp))
+    lowest = lowest if Fraction(float(lowest)) >= unit * info.minexp else np.nextafter(lowest, 0)
+    highest = highest if Fraction(float(highest)) < unit * info.maxexp else np.nextafter(highest, 0)
     scaled = lax.bitcast_convert_type(lax.bitcast_convert_type(fraction, _integer(x)) + exponent, x.dtype)
     return jnp.where(x < lowest, 0, jnp.where(x <= highest, scaled, x + jnp.inf))
 
@@ -99,8 +99,12 @@ def _exp_of_product(a: Array, b: tuple[Any, Any]) -> Array:
 @expands("exp2")
 def _exp2(x: Array) -> Array:
     info = jnp.finfo(x.dtype)
-    edges = jnp.where(x == info.minexp, info.tiny, _exp_of_product(x, _pair(LN2, x)))
-    return jnp.where(x >= info.maxexp, jnp.inf, edges)
+    shifted = x + 1.5 * 2**info.nmant
+    r = x - (shifted - 1.5 * 2**info.nmant)
+    series = [Fraction(1), Fraction(1), *_exp_tail_coefficients(10 if _double(x) else 5)]
+    fraction = _horner(r, [c * LN2**k for k, c in enumerate(series)])
+    exponent = lax.bitcast_convert_type(shifted, _integer(x)) << info.nmant
+    return _scale(x, fraction, exponent, unit=Fraction(1))
 
 
 @expands("expm1")

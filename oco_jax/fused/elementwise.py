@@ -40,9 +40,7 @@ def convert(x: Value, new_dtype: Any) -> Value:
 def _saturate(x: Value, dtype: np.dtype) -> Value:
     limits = np.iinfo(dtype)
     rounded = x.cast("fptosi" if dtype.kind == "i" else "fptoui", dtype)
-    rounded = (x >= float(limits.max)).select(
-        limits.max, (x <= float(limits.min)).select(limits.min, rounded)
-    )
+    rounded = (x >= float(limits.max)).select(limits.max, (x <= float(limits.min)).select(limits.min, rounded))
     return x.differs(x).select(0, rounded)
 
 

@@ -29,8 +29,7 @@ COUNTS = 5  # threads, column tiles, slots, and the stage's two numbers
 def emit(layout: Layout) -> ir.Module:
     module = ir.Module()
     registers = [
-        ir.Function(module, ir.FunctionType(I32, []), f"llvm.nvvm.read.ptx.sreg.{name}.x")
-        for name in ("ctaid", "tid")
+        ir.Function(module, ir.FunctionType(I32, []), f"llvm.nvvm.read.ptx.sreg.{name}.x") for name in ("ctaid", "tid")
     ]
     for name, (per_cell, count) in STAGES.items():
         function = layout.declare(module, name, COUNTS, space=1)
@@ -45,9 +44,7 @@ def emit(layout: Layout) -> ir.Module:
             lanes = math.prod(layout.tile) if per_cell else layout.tile[0]
             tile = thread // lanes
             row, column = (tile // column_tiles, tile % column_tiles) if per_cell else (tile, 0)
-            stages = Tile(
-                code, layout, function.args[COUNTS:], column_tiles, slots, row, column, thread % lanes
-            )
+            stages = Tile(code, layout, function.args[COUNTS:], column_tiles, slots, row, column, thread % lanes)
             getattr(stages, name)(*numbers[:count])
         code.builder.ret_void()
         if code.private_bytes > MAX_THREAD_BYTES:
@@ -83,9 +80,7 @@ class GpuKernel:
 class GpuBlock:
     """The device memory of a block of tiles that is under way."""
 
-    def __init__(
-        self, kernel: GpuKernel, leaves: Sequence[np.ndarray], tiles: tuple[int, int], slots: int
-    ) -> None:
+    def __init__(self, kernel: GpuKernel, leaves: Sequence[np.ndarray], tiles: tuple[int, int], slots: int) -> None:
         self.kernel, self.tiles, self.slots, layout = kernel, tiles, slots, kernel.layout
         self.arrays = [kernel.device.upload(leaf) for leaf in layout.pack(leaves)]
         for operand in layout.operands[len(leaves) :]:
@@ -97,9 +92,7 @@ class GpuBlock:
         tile, (per_cell, _) = self.kernel.layout.tile, STAGES[name]
         threads = math.prod(self.tiles + tile) if per_cell else self.tiles[0] * tile[0]
         counts = (threads, self.tiles[1], self.slots, a, b)
-        self.kernel.device.launch(
-            self.kernel.functions[name], -(-threads // THREADS), THREADS, counts, self.arrays
-        )
+        self.kernel.device.launch(self.kernel.functions[name], -(-threads // THREADS), THREADS, counts, self.arrays)
 
     def advance(self, segments: Sequence[Segment]) -> None:
         stretch = self.kernel.layout.stretch
@@ -113,6 +106,4 @@ class GpuBlock:
 
     def records(self) -> Any:
         layout = self.kernel.layout
-        return layout.unpack(
-            [self.kernel.device.download(x) for x in layout.recorded(self.arrays)], self.tiles
-        )
+        return layout.unpack([self.kernel.device.download(x) for x in layout.recorded(self.arrays)], self.tiles)

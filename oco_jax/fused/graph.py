@@ -63,9 +63,7 @@ def varying_outputs(graph: Graph, inputs: Sequence[bool]) -> list[bool]:
     return [var in varying for var in graph.outputs]
 
 
-def varying_carry(
-    body: Graph, before: Sequence[bool], carry: Sequence[bool], after: Sequence[bool] = ()
-) -> list[bool]:
+def varying_carry(body: Graph, before: Sequence[bool], carry: Sequence[bool], after: Sequence[bool] = ()) -> list[bool]:
     """Which of a loop's carried values can differ between lanes after any number of passes."""
     outputs = varying_outputs(body, [*before, *carry, *after])
     grown = [old or new for old, new in zip(carry, outputs, strict=False)]

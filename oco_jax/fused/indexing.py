@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from oco_jax.fused.arrays import Array, Buffer, indices, ravel, store
+from oco_jax.fused.arrays import Array, Buffer, indices, ravel, writable
 from oco_jax.fused.code import BOOL, INDEX, Code, Index, Position, Value
 from oco_jax.fused.elementwise import convert, maximum, minimum
 from oco_jax.fused.graph import Shape, Unsupported, Var
@@ -62,9 +62,7 @@ def _reshape(code: Code, out: Var, x: Array, *, new_sizes: Shape, dimensions: Se
     return x.view(new_sizes, unravel)
 
 
-def _slice(
-    code: Code, out: Var, x: Array, *, start_indices: Shape, limit_indices: Shape, strides: Shape = ()
-) -> Array:
+def _slice(code: Code, out: Var, x: Array, *, start_indices: Shape, limit_indices: Shape, strides: Shape = ()) -> Array:
     steps = list(zip(start_indices, strides or [1] * len(out.shape), strict=True))
     return x.view(out.shape, lambda index: tuple(i * k + a for i, (a, k) in zip(index, steps, strict=True)))
 
@@ -108,7 +106,7 @@ def _dynamic_slice(code: Code, out: Var, x: Array, *starts: Array, slice_sizes: 
 
 
 def _dynamic_update_slice(code: Code, out: Var, x: Array, update: Array, *starts: Array) -> Array:
-    result = store(x, varying=any(array.varying for array in (update, *starts)))
+    result = writable(x, varying=any(array.varying for array in (update, *starts)))
     target = _window(x, starts, update.shape)
     for index, _ in indices(code, update.shape):
         result[target(index)] = update[index]
@@ -177,7 +175,7 @@ def _scatter(
     drops = _mode(mode, x) != "CLIP"
     if x.dtype == BOOL:
         combine = operator.or_ if combine is operator.add else combine
-    result = store(x, varying=starts.varying or updates.varying)
+    result = writable(x, varying=starts.varying or updates.varying)
     for index, _ in indices(code, updates.shape):
         target, inside = _locate(x.shape, starts, updates.shape, index, dimension_numbers)
         old = result[target]

@@ -9,28 +9,32 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from oco_jax.fused import algorithms, elementary, randomness  # noqa: F401  (they register expansions)
-from oco_jax.fused.arrays import Array, Buffer, Map, assign, constant, indices, scalar, store
+from oco_jax.fused.arrays import Array, Buffer, Map, assign, constant, indices, scalar, writable
 from oco_jax.fused.code import Code, Value
 from oco_jax.fused.elementwise import ELEMENTWISE, maximum, minimum
 from oco_jax.fused.graph import Graph, Op, Shape, Unsupported, Var, varying_carry, varying_outputs
 from oco_jax.fused.indexing import VIEWS, WRITES
-from oco_jax.fused.reductions import CUMULATIVE, FOLDS, Accumulator, Fold, evaluate
+from oco_jax.fused.reductions import CUMULATIVE, FOLDS, Fold, accumulator, evaluate
 from oco_jax.fused.schedule import schedule
 from oco_jax.fused.tracing import accepted
 
-RULES = {**VIEWS, **WRITES, **FOLDS, **CUMULATIVE}
+RULES: dict[str, Callable[..., Array | Fold]] = {**VIEWS, **WRITES, **FOLDS, **CUMULATIVE}
 
 
-def lower(code: Code, graph: Graph, inputs: Sequence[Array | None]) -> list[Array]:
-    """The graph's outputs. They may still read the inputs. An input that is not used may be None."""
-    known = {var: _settled(x) for var, x in zip(graph.inputs, inputs, strict=True) if x is not None}
+def lower(code: Code, graph: Graph, inputs: Sequence[Array], overwritable: Sequence[Buffer] = ()) -> list[Array]:
+    """The graph's outputs, which may still read the inputs. The caller has no more use for `overwritable`."""
+    known = {var: _settled(array) for var, array in zip(graph.inputs, inputs, strict=True)}
+    for array in inputs:
+        array.spare = False  # the caller has other plans for it
 
     def read(var: Var) -> Array:
         if var not in known and var.constant is not None:
             known[var] = _settled(constant(code, var.constant))
         return known[var]
 
-    plan = schedule(graph)
+    free = {var: array for var, array in known.items() if isinstance(array, Buffer) and array in overwritable}
+    plan = schedule(graph, free)
+    homes = {var: free[home] for var, home in plan.homes.items()}
     for step in plan.steps:
         loops: dict[Shape, dict[Var, Array | Fold]] = defaultdict(dict)
         for op in step:
@@ -42,7 +46,9 @@ def lower(code: Code, graph: Graph, inputs: Sequence[Array | None]) -> list[Arra
                 if var in plan.stored:
                     loops[var.shape][var] = known[var]
         for shape, jobs in loops.items():
-            known.update(_shared_loop(code, shape, jobs))
+            known.update(_shared_loop(code, shape, jobs, homes))
+            for var in plan.spare.intersection(jobs):
+                known[var].spare = True
     return [read(var) for var in graph.outputs]
 
 
@@ -67,19 +73,25 @@ def _apply(code: Code, op: Op, inputs: list[Array]) -> Sequence[Array | Fold]:
     return [RULES[op.name](code, op.outputs[0], *inputs, **op.params)]
 
 
-def _shared_loop(code: Code, shape: Shape, jobs: dict[Var, Array | Fold]) -> dict[Var, Array]:
-    """Store the arrays and finish the folds in one pass, and return the folds' results."""
-    sums = {var: Accumulator(code, job, var.dtype, ()) for var, job in jobs.items() if isinstance(job, Fold)}
-    buffers = {x: Buffer.new(code, shape, x.dtype, x.varying) for x in jobs.values() if isinstance(x, Array)}
+def _shared_loop(code: Code, shape: Shape, jobs: dict[Var, Array | Fold], homes: dict[Var, Buffer]) -> dict[Var, Array]:
+    """Store the arrays and finish the folds, all in one pass."""
+    folds = {var: accumulator(code, job, var.dtype, ()) for var, job in jobs.items() if isinstance(job, Fold)}
+    arrays = {var: job for var, job in jobs.items() if isinstance(job, Array)}
+    buffers = {
+        var: homes[var]
+        if var in homes and homes[var].varying == array.varying
+        else Buffer.new(code, shape, var.dtype, array.varying)
+        for var, array in arrays.items()
+    }
     for index, chain in indices(code, shape):
-        values = [array[index] for array in buffers]
-        for accumulator in sums.values():
-            accumulator.absorb(index, chain)
+        values = [array[index] for array in arrays.values()]
+        for fold in folds.values():
+            fold.absorb(index, chain)
         for buffer, value in zip(buffers.values(), values, strict=True):
             buffer[index] = value
-    for array, buffer in buffers.items():
-        array.stored = buffer
-    return {var: scalar(accumulator.total()) for var, accumulator in sums.items()}
+    for var, array in arrays.items():
+        array.stored = buffers[var]
+    return {**buffers, **{var: scalar(fold.total()) for var, fold in folds.items()}}
 
 
 def _varying(arrays: Sequence[Array]) -> list[bool]:
@@ -95,9 +107,12 @@ def _assign_where(lanes: Value, targets: Sequence[Buffer], sources: Sequence[Arr
 
 def _cond(code: Code, outs: list[Var], which: Array, *operands: Array, branches: list[Graph]) -> list[Buffer]:
     varying = zip(*(varying_outputs(branch, _varying(operands)) for branch in branches), strict=True)
+    passed_on = dict(zip(branches[0].inputs, operands, strict=True))
     results = [
-        Buffer.new(code, var.shape, var.dtype, which.varying or any(flags))
-        for var, flags in zip(outs, varying, strict=True)
+        writable(passed_on[first], which.varying or any(flags))
+        if first in passed_on and passed_on[first].spare
+        else Buffer.new(code, first.shape, first.dtype, which.varying or any(flags))
+        for first, flags in zip(branches[0].outputs, varying, strict=True)
     ]
     chosen = minimum(maximum(which[()], 0), len(branches) - 1)
     for number, branch in enumerate(branches):
@@ -125,7 +140,7 @@ def _while(
     for_body, initial = rest[:body_nconsts], rest[body_nconsts:]
     varying = varying_carry(body_jaxpr, _varying(for_body), _varying(initial))
     [diverges] = varying_outputs(cond_jaxpr, _varying(for_test) + varying)
-    carry = [store(array, varies or diverges) for array, varies in zip(initial, varying, strict=True)]
+    carry = [writable(array, varies or diverges) for array, varies in zip(initial, varying, strict=True)]
     with code.repeat() as go_on_if:
         [test] = lower(code, cond_jaxpr, [*for_test, *carry])
         lanes = code.among_active(test[()])
@@ -137,22 +152,11 @@ def _while(
 
 
 def _scan(
-    code: Code,
-    outs: list[Var],
-    *operands: Array,
-    body: Graph,
-    fixed: int,
-    carried: int,
-    length: int,
-    reverse: bool,
+    code: Code, outs: list[Var], *operands: Array, body: Graph, fixed: int, carried: int, length: int, reverse: bool
 ) -> list[Buffer]:
-    consts, initial, scanned = (
-        operands[:fixed],
-        operands[fixed : fixed + carried],
-        operands[fixed + carried :],
-    )
+    consts, initial, scanned = (operands[:fixed], operands[fixed : fixed + carried], operands[fixed + carried :])
     varying = varying_carry(body, _varying(consts), _varying(initial), _varying(scanned))
-    carry = [store(array, varies) for array, varies in zip(initial, varying, strict=True)]
+    carry = [writable(array, varies) for array, varies in zip(initial, varying, strict=True)]
     varying = varying_outputs(body, _varying([*consts, *carry, *scanned]))
     stacked = [
         Buffer.new(code, var.shape, var.dtype, varies)
@@ -161,7 +165,7 @@ def _scan(
     with code.count(0, length) as step:
         row = length - 1 - step if reverse else step
         rows = [array.view(array.shape[1:], lambda index: (row, *index)) for array in scanned]
-        outputs = lower(code, body, [*consts, *carry, *rows])
+        outputs = lower(code, body, [*consts, *carry, *rows], overwritable=carry)
         for buffer, array in zip(stacked, outputs[carried:], strict=True):
             for index, _ in indices(code, array.shape):
                 buffer[(row, *index)] = array[index]

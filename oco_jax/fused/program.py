@@ -62,14 +62,7 @@ class Stages:
         self.consume, _ = trace(kind.consume, program, state, item, t)
         self.observe, record = trace(kind.observe, program, state, t)
         self.record_tree = jax.tree.structure((note, record))
-        trees = {
-            "given": program,
-            "carry": carry,
-            "item": item,
-            "note": note,
-            "state": state,
-            "record": record,
-        }
+        trees = {"given": program, "carry": carry, "item": item, "note": note, "state": state, "record": record}
         self.groups: dict[str, list[Var]] = {
             name: [as_var(leaf) for leaf in jax.tree.leaves(tree)] for name, tree in trees.items()
         }

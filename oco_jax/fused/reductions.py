@@ -1,6 +1,7 @@
 """Rules for sums, products of matrices and their kin, in an order that depends on the shape alone."""
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -37,7 +38,9 @@ class Fold(NamedTuple):
     monoid: str
     over: Shape
     varying: bool
-    absorb: Callable[[Value, Index, Index], Value]  # (so far, index in the result, index in `over`)
+    # Each takes an index in the result and one in `over`. A sum of products has a second factor.
+    term: Callable[[Index, Index], Value]
+    factor: Callable[[Index, Index], Value] | None = None
 
 
 class Accumulator:
@@ -53,7 +56,13 @@ class Accumulator:
             chain[()] = code.constant(0 if first_sum else MONOIDS[fold.monoid][1](dtype), dtype)
 
     def absorb(self, index: Index, chain: int) -> None:
-        self.chains[chain][()] = self.fold.absorb(self.chains[chain][()], self.at, index)
+        so_far, term = self.chains[chain][()], self.fold.term(self.at, index)
+        if self.fold.factor is None:
+            self.chains[chain][()] = MONOIDS[self.fold.monoid][0](so_far, term)
+        else:
+            factor = self.fold.factor(self.at, index)
+            fused = term.dtype.kind == "f"
+            self.chains[chain][()] = term.intrinsic("fma", factor, so_far) if fused else term * factor + so_far
 
     def total(self) -> Value:
         combine, parts = MONOIDS[self.fold.monoid][0], [chain[()] for chain in self.chains]
@@ -61,13 +70,47 @@ class Accumulator:
         return functools.reduce(combine, pairs)
 
 
+class Extreme:
+    """The largest or smallest float, from three integer extremes of the bits.
+
+    x86 has no instruction for a maximum that passes NaN on and orders zeros, and this takes half as many
+    as LLVM's expansion of one.
+    """
+
+    def __init__(self, code: Code, fold: Fold, dtype: np.dtype, at: Index) -> None:
+        self.fold, self.at, self.dtype = fold, at, dtype
+        signed, unsigned = (np.dtype(f"{kind}{dtype.itemsize}") for kind in "iu")
+        self.parts = []
+        for monoid, kind in (("max", signed), ("max", unsigned), ("min", unsigned)):
+            self.parts.append((MONOIDS[monoid][0], Buffer.new(code, (), kind, fold.varying)))
+            self.parts[-1][1][()] = code.constant(MONOIDS[monoid][1](kind), kind)
+
+    def absorb(self, index: Index, chain: int) -> None:
+        for combine, part in self.parts:
+            part[()] = combine(part[()], self.fold.term(self.at, index).bitcast(part.dtype))
+
+    def total(self) -> Value:
+        bits = [part[()] for _, part in self.parts]
+        most_positive, most_negative, nearest_zero = (x.bitcast(self.dtype) for x in bits)
+        if self.fold.monoid == "max":
+            found, other = (bits[0] >= 0).select(most_positive, nearest_zero), most_negative
+        else:
+            found, other = ((bits[1].bitcast(bits[0].dtype) < 0).select(most_negative, nearest_zero), most_positive)
+        return other.differs(other).select(other, found)
+
+
+def accumulator(code: Code, fold: Fold, dtype: np.dtype, at: Index) -> Accumulator | Extreme:
+    by_bits = code.x86 and dtype.kind == "f" and fold.monoid in ("max", "min") and math.prod(fold.over) > CHAINS
+    return (Extreme if by_bits else Accumulator)(code, fold, dtype, at)
+
+
 def evaluate(code: Code, out: Var, fold: Fold) -> Buffer:
     result = Buffer.new(code, out.shape, out.dtype, fold.varying)
     for at, _ in indices(code, out.shape):
-        accumulator = Accumulator(code, fold, out.dtype, at)
+        running = accumulator(code, fold, out.dtype, at)
         for index, chain in indices(code, fold.over):
-            accumulator.absorb(index, chain)
-        result[at] = accumulator.total()
+            running.absorb(index, chain)
+        result[at] = running.total()
     return result
 
 
@@ -80,12 +123,8 @@ def _others(x: Array, axes: Sequence[int]) -> list[int]:
 
 
 def _reduce(monoid: str, code: Code, out: Var, x: Array, *, axes: Sequence[int]) -> Fold:
-    combine, order = MONOIDS[monoid][0], [*_others(x, axes), *sorted(axes)]
-
-    def absorb(so_far: Value, at: Index, index: Index) -> Value:
-        return combine(so_far, x[_place(order, at + index)])
-
-    return Fold(monoid, tuple(x.shape[axis] for axis in sorted(axes)), x.varying, absorb)
+    order, over = [*_others(x, axes), *sorted(axes)], tuple(x.shape[axis] for axis in sorted(axes))
+    return Fold(monoid, over, x.varying, lambda at, index: x[_place(order, at + index)])
 
 
 def _dot(
@@ -104,13 +143,14 @@ def _dot(
     a_kept = [*a_batch, *_others(a, [*a_batch, *a_summed])]
     b_kept = [*b_batch, *_others(b, [*b_batch, *b_summed])]
 
-    def absorb(so_far: Value, at: Index, index: Index) -> Value:
-        left = a[_place([*a_kept, *a_summed], at[: len(a_kept)] + index)]
-        right = b[_place([*b_kept, *b_summed], at[: len(b_batch)] + at[len(a_kept) :] + index)]
-        left, right = convert(left, out.dtype), convert(right, out.dtype)
-        return left.intrinsic("fma", right, so_far) if out.dtype.kind == "f" else left * right + so_far
+    def left(at: Index, index: Index) -> Value:
+        return convert(a[_place([*a_kept, *a_summed], at[: len(a_kept)] + index)], out.dtype)
 
-    return Fold("sum", tuple(a.shape[axis] for axis in a_summed), a.varying or b.varying, absorb)
+    def right(at: Index, index: Index) -> Value:
+        own = at[: len(b_batch)] + at[len(a_kept) :]
+        return convert(b[_place([*b_kept, *b_summed], own + index)], out.dtype)
+
+    return Fold("sum", tuple(a.shape[axis] for axis in a_summed), a.varying or b.varying, left, right)
 
 
 def _cumulative(monoid: str, code: Code, out: Var, x: Array, *, axis: int, reverse: bool) -> Array:

@@ -1,19 +1,22 @@
-"""Which operations of a graph share a loop, and which arrays are stored rather than computed again.
+"""Which operations of a graph share a loop, which arrays are stored, and which memory is used twice.
 
 The choice changes speed only: every schedule computes the same bits.
 """
 
+import math
 from collections import defaultdict
-from typing import Any, NamedTuple
+from collections.abc import Collection
+from typing import NamedTuple
 
 from oco_jax.fused.elementwise import ELEMENTWISE
 from oco_jax.fused.graph import Graph, Op, Var
-from oco_jax.fused.indexing import VIEWS
+from oco_jax.fused.indexing import VIEWS, WRITES
 from oco_jax.fused.reductions import FOLDS
 
 # An array that two loops read is stored if an element takes more instructions than this.
 CHEAP = 1
 COSTS = {"div": 8, "sqrt": 8, "rem": 8}
+IN_PLACE = {"cond", "while", *WRITES} - {"concatenate"}
 
 
 class Schedule(NamedTuple):
@@ -21,49 +24,88 @@ class Schedule(NamedTuple):
 
     steps: list[list[Op]]
     stored: set[Var]
+    spare: set[Var]  # stored, and read last by an operation that may then work in place
+    homes: dict[Var, Var]  # stored over an input that nothing reads afterwards
 
 
-def is_whole_reduction(op: Op) -> bool:
-    return op.name in FOLDS and not op.outputs[0].shape
+def schedule(graph: Graph, overwritable: Collection[Var] = ()) -> Schedule:
+    placed, cost = _placed(graph)
+    spare = _spare(graph, placed)
+    stored, repeated, moved = set(spare), set(), set()
+    loops: dict[Var, set[tuple[float, object]]] = defaultdict(set)  # where an array's elements are read
+    for var in graph.outputs:
+        loops[var].add((math.inf, var.shape))
+    for step, op in reversed(placed):
+        out = op.outputs[0]
+        if cost[out] > (0 if out in repeated else CHEAP if len(loops[out]) > 1 else math.inf):
+            stored.add(out)
+        deferred = _is_lazy(op) and bool(out.shape) and out not in stored
+        for var in op.inputs:
+            loops[var] |= loops[out] if deferred else {(step, var.shape if _reads_in_order(op) else id(op))}
+            if (deferred and out in repeated) or _reads_repeatedly(op, var):
+                repeated.add(var)
+            if (deferred and out in moved) or not _reads_in_order(op) or var.shape != _loop_shape(op):
+                moved.add(var)
+
+    homes: dict[Var, Var] = {}
+    for step, op in placed:
+        out = op.outputs[0]
+        for home in (var for var in overwritable if out in stored and var not in (*moved, *homes.values())):
+            last_read = max((when for when, _ in loops[home]), default=None)
+            if (home.shape, home.dtype, last_read) == (out.shape, out.dtype, step):
+                homes.setdefault(out, home)
+    steps = sorted({step for step, _ in placed})
+    return Schedule([[op for when, op in placed if when == step] for step in steps], stored, spare, homes)
 
 
-def schedule(graph: Graph) -> Schedule:
+def _placed(graph: Graph) -> tuple[list[tuple[int, Op]], dict[Var, int]]:
+    """Each operation with its earliest step, and the instructions that an element of each array takes."""
     ready: dict[Var, int] = defaultdict(int)
     cost: dict[Var, int] = defaultdict(int)
-    steps: dict[int, list[Op]] = defaultdict(list)
     placed = []
     for op in graph.ops:
-        in_order = op.name in ELEMENTWISE or is_whole_reduction(op)
-        # Anything else reads at its own indices, so it waits until its inputs could be stored.
-        step = max((ready[var] + (not in_order and cost[var] > 0) for var in op.inputs), default=0)
-        steps[step].append(op)
+        # An operation that reads at its own indices waits until its inputs could be stored.
+        waits = not _reads_in_order(op)
+        step = max((ready[var] + (waits and cost[var] > 0) for var in op.inputs), default=0)
         placed.append((step, op))
         for var in op.outputs:
-            ready[var] = step + is_whole_reduction(op)
+            ready[var] = step + _is_whole_reduction(op)
             if var.shape and _is_lazy(op):
                 own = COSTS.get(op.name, 1) if op.name in ELEMENTWISE else 0
                 cost[var] = min(own + sum(cost[x] for x in op.inputs), 100)
+    return placed, cost
 
-    loops: dict[Var, set[Any]] = defaultdict(set)  # the loops in which an array's elements are computed
-    repeated, stored = set(), set()
-    for var in graph.outputs:
-        loops[var].add(("end", var.shape))
-    for step, op in reversed(placed):
-        out = op.outputs[0]
-        if _is_lazy(op) and (cost[out] > CHEAP * (out not in repeated)):  # noqa: SIM102
-            if len(loops[out]) > 1 or out in repeated:
-                stored.add(out)
-        inherits = _is_lazy(op) and bool(out.shape) and out not in stored
+
+def _spare(graph: Graph, placed: list[tuple[int, Op]]) -> set[Var]:
+    readers = defaultdict(list)
+    for step, op in placed:
         for var in op.inputs:
-            fuses = op.name in ELEMENTWISE or is_whole_reduction(op)
-            loops[var] |= loops[out] if inherits else {(step, var.shape) if fuses else id(op)}
-            if (inherits and out in repeated) or _reads_repeatedly(op, var):
-                repeated.add(var)
-    return Schedule([steps[step] for step in sorted(steps)], stored)
+            readers[var].append((step, op))
+    spare = set()
+    for var in (op.outputs[0] for op in graph.ops if op.name in ELEMENTWISE):
+        if var.shape and var not in graph.outputs:
+            *earlier, (last_step, last) = sorted(readers[var], key=lambda reader: reader[0])
+            if last.name in IN_PLACE and all(n < last_step and _is_whole_reduction(op) for n, op in earlier):
+                spare.add(var)
+    return spare
+
+
+def _is_whole_reduction(op: Op) -> bool:
+    return op.name in FOLDS and not op.outputs[0].shape
 
 
 def _is_lazy(op: Op) -> bool:
     return op.name in ELEMENTWISE or op.name in VIEWS
+
+
+def _reads_in_order(op: Op) -> bool:
+    if op.name == "dot_general":
+        return _is_whole_reduction(op) and len(op.inputs[0].shape) == 1
+    return op.name in ELEMENTWISE or _is_whole_reduction(op)
+
+
+def _loop_shape(op: Op) -> tuple[int, ...]:
+    return (op.inputs if op.name in FOLDS else op.outputs)[0].shape
 
 
 def _reads_repeatedly(op: Op, var: Var) -> bool:

@@ -38,9 +38,7 @@ class Layout:
     def __init__(self, stages: Stages, tile: tuple[int, int], stretch: int) -> None:
         self.stages, self.tile, self.stretch = stages, tile, stretch
         self.lanes = dict(zip(Scope, (1, *tile, math.prod(tile)), strict=True))
-        self.operands = [
-            Operand("given", *x) for x in zip(stages.scopes, stages.groups["given"], strict=True)
-        ]
+        self.operands = [Operand("given", *x) for x in zip(stages.scopes, stages.groups["given"], strict=True)]
         for scope, groups in ((Scope.ROW, ROW_GROUPS), (Scope.CELL, CELL_GROUPS)):
             self.operands += [Operand(group, scope, var) for group in groups for var in stages.groups[group]]
 
@@ -55,9 +53,7 @@ class Layout:
         """The program's leaves in this layout. Those of rows and columns come stacked, in whole tiles."""
         packed = []
         for leaf, (_, scope, var) in zip(leaves, self.operands, strict=False):
-            tiled = (
-                leaf if scope is Scope.TABLE else leaf.reshape(-1, self.lanes[scope], var.size).swapaxes(1, 2)
-            )
+            tiled = leaf if scope is Scope.TABLE else leaf.reshape(-1, self.lanes[scope], var.size).swapaxes(1, 2)
             packed.append(np.ascontiguousarray(tiled, var.dtype))
         return packed
 
@@ -77,14 +73,10 @@ class Layout:
     def recorded(self, per_operand: Sequence[Any]) -> list[Any]:
         return [x for x, o in zip(per_operand, self.operands, strict=True) if o.group in ("note", "record")]
 
-    def declare(
-        self, module: ir.Module, name: str, counts: int, extra: int = 0, space: int = 0
-    ) -> ir.Function:
+    def declare(self, module: ir.Module, name: str, counts: int, extra: int = 0, space: int = 0) -> ir.Function:
         """A function of `counts` integers, `extra` pointers and then one pointer per operand."""
         pointers = [ir.PointerType(addrspace=space)] * (extra + len(self.operands))
-        function = ir.Function(
-            module, ir.FunctionType(ir.VoidType(), [ir.IntType(64)] * counts + pointers), name
-        )
+        function = ir.Function(module, ir.FunctionType(ir.VoidType(), [ir.IntType(64)] * counts + pointers), name)
         for pointer in function.args[counts:]:
             pointer.add_attribute("noalias")
         return function
@@ -119,12 +111,11 @@ class Tile(NamedTuple):
 
     def consume(self, first: Value, stop: Value) -> None:
         for state, t in self._steps("state", first, stop):
-            assign(state, self._call(self.layout.stages.consume, state + self._buffers("item", t - first), t))
+            items = self._buffers("item", t - first)
+            assign(state, self._call(self.layout.stages.consume, state + items, t, overwritable=state))
 
     def observe(self, t: Value, slot: Value) -> None:
-        assign(
-            self._buffers("record", slot), self._call(self.layout.stages.observe, self._buffers("state"), t)
-        )
+        assign(self._buffers("record", slot), self._call(self.layout.stages.observe, self._buffers("state"), t))
 
     def _steps(self, group: str, first: Value, stop: Value) -> Iterator[tuple[list[Buffer], Value]]:
         """Emit the loop over steps, with the group's small arrays held in registers."""
@@ -134,15 +125,15 @@ class Tile(NamedTuple):
             yield held, t
         assign(homes, held)
 
-    def _call(self, graph: Graph, arrays: Sequence[Array], t: Value | None = None) -> list[Array]:
+    def _call(
+        self, graph: Graph, arrays: Sequence[Array], t: Value | None = None, overwritable: Sequence[Buffer] = ()
+    ) -> list[Array]:
         step = [] if t is None else [scalar(convert(t, self.layout.stages.step_dtype))]
-        return lower(self.code, graph, [*self._buffers("given"), *arrays, *step])
+        return lower(self.code, graph, [*self._buffers("given"), *arrays, *step], overwritable)
 
     def _buffers(self, group: str, slot: Position = 0) -> list[Buffer]:
         row = 0 if group == "item" and self.shares_items else self.row
-        tiles = dict(
-            zip(Scope, (0, row, self.column, self.row * self.column_tiles + self.column), strict=True)
-        )
+        tiles = dict(zip(Scope, (0, row, self.column, self.row * self.column_tiles + self.column), strict=True))
         buffers = []
         for pointer, (name, scope, var) in zip(self.pointers, self.layout.operands, strict=True):
             if name == group:
