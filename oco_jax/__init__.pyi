@@ -1,4 +1,3 @@
-from .report import plot as plot
 from .core import random as random
 from .core.axes import geomspace as geomspace
 from .core.axes import grid as grid
@@ -30,3 +29,4 @@ from .learners import OGD as OGD
 from .learners import Hedge as Hedge
 from .losses import Linear as Linear
 from .losses import LogWealth as LogWealth
+from .report import plot as plot

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import inspect
 import sys
 import typing
 from typing import Any, ClassVar, Self, dataclass_transform
@@ -27,18 +28,14 @@ class Component:
 
     def __init_subclass__(cls) -> None:
         dataclasses.dataclass(cls, frozen=True, eq=False, repr=False)
-        own = cls.__dict__.get("__annotations__", {})
-        inherited = {
-            name: rule for base in cls.__mro__[:0:-1] for name, rule in vars(base).get("_rules", {}).items()
-        }
+        own = inspect.get_annotations(cls)
+        inherited = {name: rule for base in cls.__mro__[:0:-1] for name, rule in vars(base).get("_rules", {}).items()}
         cls._rules = {
             field.name: rule_for(_resolved(cls, field.type)) if field.name in own else inherited[field.name]
             for field in dataclasses.fields(cls)
         }
         if hidden := [name for name in cls._rules if name in vars(cls) and name not in own]:
-            raise InputError(
-                f"{cls.__name__}.{hidden[0]} needs a type annotation to change the field's default"
-            )
+            raise InputError(f"{cls.__name__}.{hidden[0]} needs a type annotation to change the field's default")
         # Not register_dataclass: it gives classes with equal fields equal structures, which jit can mix up.
         jax.tree_util.register_pytree_with_keys(cls, _flatten, functools.partial(_unflatten, cls))
 
@@ -57,9 +54,7 @@ class Component:
 
     def __repr__(self) -> str:
         values = {name: getattr(self, name) for name in self._rules}
-        plain = {
-            name: x.tolist() if isinstance(x, np.generic | np.ndarray) else x for name, x in values.items()
-        }
+        plain = {name: x.tolist() if isinstance(x, np.generic | np.ndarray) else x for name, x in values.items()}
         return f"{type(self).__name__}({', '.join(f'{name}={x!r}' for name, x in plain.items())})"
 
 
@@ -74,9 +69,7 @@ def _resolved(cls: type, annotation: Any) -> Any:
 
 def _flatten(component: Component) -> tuple[list[tuple[Any, Any]], Any]:
     names, static = component._rules, component._static
-    children = [
-        (jax.tree_util.GetAttrKey(name), getattr(component, name)) for name in names if name not in static
-    ]
+    children = [(jax.tree_util.GetAttrKey(name), getattr(component, name)) for name in names if name not in static]
     return children, (type(component), tuple((name, getattr(component, name)) for name in static))
 
 

@@ -40,9 +40,7 @@ class Numbers:
         except ValueError:
             array = np.asarray(None)
         if array.dtype.kind not in "fiu" or array.ndim not in self.ranks or not array.size:
-            wanted = {(0,): "a number", (1,): "a list of numbers"}.get(
-                self.ranks, "a number or a list of them"
-            )
+            wanted = " or ".join(("a number", "a list of numbers")[rank] for rank in self.ranks)
             hint = " (a sweep over values is written as a grid)" if array.ndim and self.ranks == (0,) else ""
             raise InputError(f"must be {wanted}, not {reprlib.repr(value)}{hint}")
         wrong = array[~(np.isfinite(array) & (array >= self.low) & (array <= self.high))]
@@ -54,6 +52,10 @@ class Numbers:
 
 Real = Annotated[Any, Numbers()]
 NonNegative = Annotated[Any, Numbers(low=0)]
+if typing.TYPE_CHECKING:
+    OptionalNonNegative = Any  # in a `Round` it is always filled in
+else:
+    OptionalNonNegative = NonNegative | None
 RealOrVector = Annotated[Any, Numbers(ranks=(0, 1))]
 Dimension = Annotated[int, pydantic.Field(ge=1, le=MAX_DIM)]
 Horizon = Annotated[int, pydantic.Field(ge=1, le=MAX_HORIZON)]
@@ -69,9 +71,7 @@ def _static_check(annotation: Any, whole: bool) -> Callable[[Any], Any]:
         try:
             return adapter.validate_python(value, strict=True)
         except pydantic.ValidationError as error:
-            wanted = (
-                error.errors()[0]["msg"].replace("Input should", "must").replace("a valid integer", "whole")
-            )
+            wanted = error.errors()[0]["msg"].replace("Input should", "must").replace("a valid integer", "whole")
             raise InputError(f"{wanted}, not {reprlib.repr(value)}") from None
 
     return check
@@ -96,7 +96,7 @@ class Rule(NamedTuple):
     def settle(self, name: str, value: Any) -> tuple[Any, bool]:
         """The checked value, and whether it is static. An axis is a leaf until a sweep resolves it."""
         try:
-            values = [x if x is None and self.optional else self.check(x) for x in values_of(value)]
+            values: list[Any] = [x if x is None and self.optional else self.check(x) for x in values_of(value)]
         except InputError as error:
             raise InputError(f"{name} {error}") from None
         static = self.static or any(map(_is_code_or_text, values))

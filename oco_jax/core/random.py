@@ -39,12 +39,12 @@ def _key(first: Array, second: Array) -> Array:
     return jax.random.wrap_key_data(jnp.stack([first, second]), impl="threefry2x32")
 
 
-@jax.jit
-def philox(key: tuple[Array, Array], counter: tuple[Array, ...]) -> tuple[Array, ...]:
-    """Philox-4x32 with 10 rounds (Salmon, Moraes, Dror and Shaw, 2011)."""
+@functools.partial(jax.jit, static_argnames="rounds")
+def philox(key: tuple[Array, Array], counter: tuple[Array, ...], rounds: int = 10) -> tuple[Array, ...]:
+    """Philox-4x32 (Salmon, Moraes, Dror and Shaw, 2011)."""
     (k0, k1), (a, b, c, d) = key, counter
     m0, m1 = np.uint32(0xD2511F53), np.uint32(0xCD9E8D57)
-    for _ in range(10):
+    for _ in range(rounds):
         a, b, c, d = lax.mulhi(c, m1) ^ b ^ k0, c * m1, lax.mulhi(a, m0) ^ d ^ k1, a * m0
         k0, k1 = k0 + np.uint32(0x9E3779B9), k1 + np.uint32(0xBB67AE85)
     return a, b, c, d
@@ -106,8 +106,10 @@ def normal(key: Array, shape: Shape = ()) -> Array:
     pairs = words(key, (*_sizes(shape), 2))
     radius = jnp.sqrt(-2 * jnp.log((pairs[..., 0].astype(float) + 0.5) * 2.0**-32))
     angle = math.pi * (_unit(pairs[..., 1]) - 0.5)
-    sine = functools.reduce(lambda rest, k: 1 - rest * angle**2 * (1 / (k * k + k)), range(20, 0, -2), 1.0)
-    return radius * angle * sine
+    series = jnp.ones_like(angle)  # of sin(angle) / angle, so that no library's sine decides the draw
+    for k in range(20, 0, -2):
+        series = 1 - series * angle**2 * (1 / (k * k + k))
+    return radius * angle * series
 
 
 def shuffled(secret: Array, position: ArrayLike, count: int) -> Array:

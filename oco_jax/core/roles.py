@@ -11,7 +11,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from oco_jax.core.component import Component
-from oco_jax.core.fields import NonNegative
+from oco_jax.core.fields import OptionalNonNegative
 from oco_jax.errors import InputError
 
 
@@ -82,19 +82,15 @@ class Penalty(Component, abc.ABC):
 class Constants(Component):
     """What theorems need to know of the losses. A field left out is unknown."""
 
-    gradient_bound: NonNegative | None = None  # of a gradient's Euclidean norm
-    spread: NonNegative | None = None  # of a gradient's largest entry less its smallest
-    curvature: NonNegative | None = None  # every loss is this strongly convex
+    gradient_bound: OptionalNonNegative = None  # of a gradient's Euclidean norm
+    spread: OptionalNonNegative = None  # of a gradient's largest entry less its smallest
+    curvature: OptionalNonNegative = None  # every loss is this strongly convex
 
     def over(self, other: "Constants") -> "Constants":
         """These values, then `other`'s, then the ones that are true of any convex loss."""
         vacuous = jax.tree.unflatten(jax.tree.structure(Constants(0, 0, 0)), [math.inf, math.inf, 0.0])
         return jax.tree.map(
-            lambda *xs: next(x for x in xs if x is not None),
-            self,
-            other,
-            vacuous,
-            is_leaf=lambda x: x is None,
+            lambda *xs: next(x for x in xs if x is not None), self, other, vacuous, is_leaf=lambda x: x is None
         )
 
 

@@ -44,7 +44,7 @@ class Table:
     def refuse(self, wrong: np.ndarray, complaint: str) -> None:
         """Raise an error that names the first wrong cell, if there is one."""
         if wrong.any():
-            row, column = np.unravel_index(np.argmax(wrong), wrong.shape)
+            row, column = divmod(int(np.argmax(wrong)), wrong.shape[1])
             place = f"row {self.lines[row]}" if len(self.lines) else f"row {row} (from 0)"
             name = repr(self.names[column]) if len(self.names) else f"{column} (from 0)"
             raise InputError(f"{self.origin}, {place}, column {name}: {complaint}")
@@ -77,9 +77,7 @@ def positions(columns: Sequence[int | str] | None, names: Sequence[str], width: 
             same = same or [n for n, name in enumerate(names) if name.casefold() == column.strip().casefold()]
             if len(same) != 1:
                 raise (
-                    InputError(f"several columns are named {column!r}")
-                    if same
-                    else unknown("column", column, names)
+                    InputError(f"several columns are named {column!r}") if same else unknown("column", column, names)
                 )
             found += same
         elif isinstance(column, int | np.integer) and not isinstance(column, bool) and 0 <= column < width:

@@ -14,19 +14,7 @@ from oco_jax.errors import InputError
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"}
 NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d[\d.,]*|[.,]\d+|inf(inity)?)(e[-+]?\d+)?", re.IGNORECASE)
 DATE = re.compile(r"\d{1,4}[-/. ]+(\d{1,2}|[a-z]{3,9})[-/., ]+\d{1,4}\b|[a-z]{3,9}\.? \d{1,2},? \d{4}", re.I)
-LABEL_NAMES = {
-    "",
-    "unnamed: 0",
-    "index",
-    "id",
-    "row",
-    "round",
-    "date",
-    "day",
-    "time",
-    "timestamp",
-    "datetime",
-}
+LABEL_NAMES = {"", "unnamed: 0", "index", "id", "row", "round", "date", "day", "time", "timestamp", "datetime"}
 
 
 def read_text(content: bytes, origin: str, columns: Sequence[int | str] | None, header: bool | None) -> Table:
@@ -56,9 +44,7 @@ def _cells(content: bytes, origin: str) -> pd.DataFrame:
         raise InputError(f"{origin} is not UTF-8 text; save it as CSV UTF-8") from None
     lines = [re.sub(r'"[^"]*"', "x", line) for line in text.splitlines() if line.strip()]
     if not lines or "\0" in text:
-        raise InputError(
-            f"{origin} is not UTF-8 text; save it as CSV UTF-8" if lines else f"{origin} is empty"
-        )
+        raise InputError(f"{origin} is not UTF-8 text; save it as CSV UTF-8" if lines else f"{origin} is empty")
     common = (mark for mark in "\t;|," if 2 * sum(mark in line for line in lines[-50:]) > len(lines[-50:]))
     separator = next(common, None)
     width = max(len(line.split(separator)) for line in lines)
@@ -114,9 +100,7 @@ def _split_header(cells: pd.DataFrame, origin: str, header: bool | None) -> tupl
 
 def _is_title(row: list[str], width: int) -> bool:
     filled = [cell for cell in row if cell]
-    is_text = not any(
-        _is_number(cell) or cell.lower() in MISSING or DATE.fullmatch(cell) for cell in filled[:1]
-    )
+    is_text = not any(_is_number(cell) or cell.lower() in MISSING or DATE.fullmatch(cell) for cell in filled[:1])
     return is_text and bool(row[0]) and 2 * len(filled) < width + (width > 2 and len(filled) == 1)
 
 
@@ -133,9 +117,7 @@ def _is_numeric_header(rows: list[list[str]], origin: str) -> bool:
         return False
     if len(rest) >= 3 and not any(cell.isdigit() for row in rest for cell in row):
         return True
-    raise InputError(
-        f"{origin}: the first row, {', '.join(top)}, may be names or data; set `header` to say which"
-    )
+    raise InputError(f"{origin}: the first row, {', '.join(top)}, may be names or data; set `header` to say which")
 
 
 def _has_labels(names: list[str], body: pd.DataFrame) -> bool:
@@ -163,9 +145,7 @@ def _oldest_first(body: pd.DataFrame, origin: str) -> pd.DataFrame:
         if labels.str.match(r"\d{4}").any():  # a leading year is always followed by the month
             break
     if len(orders) == 2:
-        raise InputError(
-            f"{origin}: the order of the dates depends on whether days come first; write YYYY-MM-DD"
-        )
+        raise InputError(f"{origin}: the order of the dates depends on whether days come first; write YYYY-MM-DD")
     if not orders:
         row = labels.index[max(faults)]
         raise InputError(f"{origin}, row {row}: {labels[row]!r} is not a date that follows the row before")
@@ -183,6 +163,4 @@ def _numbers(cells: np.ndarray, table: Table) -> np.ndarray:
         flat = flat.str.replace(",", ".")
     wrong = (pd.to_numeric(flat, errors="coerce").isna() & (flat != "nan")).to_numpy()
     table.refuse(wrong.reshape(cells.shape), f"{cells.flat[np.argmax(wrong)]!r} is not a plain number")
-    return (
-        flat.to_numpy(object).astype(np.float64).reshape(cells.shape)
-    )  # unlike to_numeric, rounds correctly
+    return flat.to_numpy(object).astype(np.float64).reshape(cells.shape)  # unlike to_numeric, rounds correctly

@@ -60,8 +60,7 @@ def play_table(
         tiles = (-(-height // tile[0]), -(-width // tile[1]))
         # Idle lanes repeat a real game, so that no lane meets input that the learner never would.
         padded = (
-            np.minimum(s.start + np.arange(n * k), s.stop - 1)
-            for s, n, k in zip(spans, tiles, tile, strict=True)
+            np.minimum(s.start + np.arange(n * k), s.stop - 1) for s, n, k in zip(spans, tiles, tile, strict=True)
         )
         running = kernel.begin(table.select(*padded), tiles, len(checkpoints))
         first, length = 1, max(FIRST_LEG_BYTES // (tiles[0] * tile[0] * tiles[1] * tile[1] * cell_bytes), 1)
@@ -75,11 +74,7 @@ def play_table(
             growth = LEG_SECONDS / max(time.perf_counter() - began, LEG_SECONDS / 32)
             first, length = stop, max(int(length * growth), 1)
         notes, records = running.records()
-        keep(
-            *spans,
-            jax.tree.map(lambda x: x[:height], notes),
-            jax.tree.map(lambda x: x[:height, :width], records),
-        )
+        keep(*spans, jax.tree.map(lambda x: x[:height], notes), jax.tree.map(lambda x: x[:height, :width], records))
 
     spans = (
         [slice(start, min(start + n * k, size)) for start in range(0, size, n * k)]

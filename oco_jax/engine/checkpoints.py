@@ -38,6 +38,4 @@ def _spread(count: int, horizon: int) -> frozenset[int]:
         return frozenset(range(1, horizon + 1))
     even, logarithmic = count - count // 2, count // 2
     rounds = {-(-horizon * k // even) for k in range(1, even + 1)}
-    return frozenset(
-        rounds.union(map(round, geomspace(1, horizon, logarithmic + 1).values)) if logarithmic else rounds
-    )
+    return frozenset(rounds.union(map(round, geomspace(1, horizon, logarithmic + 1).values)) if logarithmic else rounds)

@@ -42,9 +42,7 @@ def solved_comparators(table: GameTable, checkpoints: np.ndarray, advanced: Call
 
 
 @functools.partial(jax.jit, static_argnums=(2, 3))
-def _bounds(
-    leaves: list[Any], checkpoints: jax.Array, structure: Any, scopes: tuple[Scope, ...]
-) -> jax.Array:
+def _bounds(leaves: list[Any], checkpoints: jax.Array, structure: Any, scopes: tuple[Scope, ...]) -> jax.Array:
     def one(leaves: list[Any]) -> jax.Array:
         return hindsight.bounds(jax.tree.unflatten(structure, leaves), checkpoints)
 

@@ -34,9 +34,7 @@ def find_device(kind: str | None) -> Any:
     try:
         return jax.local_devices(backend=kind or ("gpu" if jax.default_backend() == "gpu" else "cpu"))[0]
     except RuntimeError:
-        raise InputError(
-            f"device is {kind!r}, but JAX finds none; the cuda12 and cuda13 extras add GPUs"
-        ) from None
+        raise InputError(f"device is {kind!r}, but JAX finds none; the cuda12 and cuda13 extras add GPUs") from None
 
 
 def workers(device: Any) -> int:
@@ -69,13 +67,9 @@ class Signature(NamedTuple):
 
     @staticmethod
     def of(table: GameTable) -> "Signature":
-        types = (
-            jax.ShapeDtypeStruct(x.shape, jax.dtypes.canonicalize_dtype(x.dtype)) for x in table.select(0, 0)
-        )
+        types = (jax.ShapeDtypeStruct(x.shape, jax.dtypes.canonicalize_dtype(x.dtype)) for x in table.select(0, 0))
         settings = (jax.config.values[name] for name in ("jax_enable_x64", "jax_threefry_partitionable"))
-        return Signature(
-            table.structure, tuple(types), tuple(table.scopes), (*settings, jax.numpy.result_type(float))
-        )
+        return Signature(table.structure, tuple(types), tuple(table.scopes), (*settings, jax.numpy.result_type(float)))
 
     @property
     def program(self) -> Any:
@@ -114,8 +108,7 @@ def _fused(table: GameTable, device: Any, slots: int, insist: bool) -> Compiled:
     down, across = -(-table.rows // tile[0]), -(-table.columns // tile[1])
     # Splitting the columns repeats the draws, so do it only for memory or to give every core work.
     pieces = max(
-        -(-across * math.prod(tile) * cell_bytes // budget),
-        cores // math.gcd(cores, down) * (down < 4 * cores),
+        -(-across * math.prod(tile) * cell_bytes // budget), cores // math.gcd(cores, down) * (down < 4 * cores)
     )
     width = -(-across // pieces)
     fits = budget // (tile[0] * (row_bytes + width * tile[1] * cell_bytes))

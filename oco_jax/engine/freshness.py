@@ -14,10 +14,7 @@ from typing import Any
 
 import numpy as np
 
-LIBRARIES = (
-    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
-    str(Path(__file__).parents[1]),
-)
+LIBRARIES = (*(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")), str(Path(__file__).parents[1]))
 
 
 def fingerprint(*components: Any) -> str:
@@ -71,30 +68,12 @@ def _code_parts(value: Any) -> list[Any]:
     if callable(value) and hasattr(value, "__wrapped__"):
         return [inspect.unwrap(value)]
     if not _is_users(value):
-        return [
-            getattr(value, "__qualname__", None),
-            getattr(value, "func", None),
-            getattr(value, "keywords", None),
-        ]
+        return [getattr(value, "__qualname__", None), getattr(value, "func", None), getattr(value, "keywords", None)]
     if isinstance(value, types.FunctionType):
         names = _names(value.__code__)
         read = [value.__globals__[name] for name in names if name in value.__globals__]
         modules = [x for x in read if isinstance(x, types.ModuleType) and _is_users(x)]
         cells = list(inspect.getclosurevars(value).nonlocals.values())
-        return [
-            value.__code__,
-            value.__defaults__,
-            *cells,
-            *read,
-            *(vars(m).get(n) for m in modules for n in names),
-        ]
-    own = [
-        x
-        for name, x in getattr(value, "__dict__", {}).items()
-        if not name.startswith(("__", "_abc", "_rules"))
-    ]
-    return (
-        [*own, vars(value).get("__call__"), *value.__bases__]
-        if isinstance(value, type)
-        else [type(value), *own]
-    )
+        return [value.__code__, value.__defaults__, *cells, *read, *(vars(m).get(n) for m in modules for n in names)]
+    own = [x for name, x in getattr(value, "__dict__", {}).items() if not name.startswith(("__", "_abc", "_rules"))]
+    return [*own, vars(value).get("__call__"), *value.__bases__] if isinstance(value, type) else [type(value), *own]

@@ -70,9 +70,7 @@ class Match(Component):
     def now(self, t: Any, constants: Constants, context: Any = None) -> Round:
         game, t = self.game, jnp.asarray(t, int)
         key = round_key(self.seed, Role.LEARNER, t)
-        return Round(
-            t, self.horizon, game.environment.dim, game.domain, game.penalty, constants, context, key
-        )
+        return Round(t, self.horizon, game.environment.dim, game.domain, game.penalty, constants, context, key)
 
     def open(self) -> World:
         constants = jax.tree.map(lambda x: jnp.asarray(x, float), self.game.known_constants())
@@ -131,27 +129,18 @@ class Match(Component):
                 seen = decision.point if decision.mean is None else decision.mean
                 adversary, loss = self.game.environment.respond(adversary, dealt.draw, seen)
             now, paid = now.replace(decision=decision), self._cost(loss, decision)
-            learner = self.learner.update(
-                player.learner, now, FEEDBACK[self.learner.feedback](loss, decision)
-            )
+            learner = self.learner.update(player.learner, now, FEEDBACK[self.learner.feedback](loss, decision))
             stats = self._record(player.stats, now, loss, paid, shared=False)
         total = player.paid.plus(paid)  # once it is not finite, it never is again
         return Player(
-            player.constants,
-            learner,
-            adversary,
-            stats,
-            total,
-            player.finite_rounds + jnp.isfinite(total.high),
+            player.constants, learner, adversary, stats, total, player.finite_rounds + jnp.isfinite(total.high)
         )
 
     def _checked(self, decision: Any, now: Round) -> Decision:
         decision = decision if isinstance(decision, Decision) else Decision(decision)
         found, wanted = _shapes(decision.point), _shapes(now.domain.center(now.dim))
         if found != wanted:
-            raise InputError(
-                f"{type(self.learner).__name__} decides on shape {found}, but the game's is {wanted}"
-            )
+            raise InputError(f"{type(self.learner).__name__} decides on shape {found}, but the game's is {wanted}")
         return decision
 
     def _cost(self, loss: Loss, decision: Decision) -> Array:
@@ -164,11 +153,7 @@ class Match(Component):
 
     def _loss_at_center(self, world: World, dealt: Dealt) -> Any:
         environment, center = self.game.environment, self.game.domain.center(self.game.environment.dim)
-        return (
-            environment.respond(world.adversary, dealt.draw, center)[1]
-            if environment.adaptive
-            else dealt.draw
-        )
+        return environment.respond(world.adversary, dealt.draw, center)[1] if environment.adaptive else dealt.draw
 
     def _any_feedback(self, world: World, dealt: Dealt) -> Any:
         assert self.learner is not None
@@ -213,8 +198,6 @@ def _steady(step: Callable[[Any], Any], state: Any, owner: Component) -> Any:
                 f"{type(owner).__name__}: the {name}'s state must keep its shapes, "
                 f"but a round turns {_shapes(old)} into {_shapes(new)}"
             )
-    wider = jax.tree.map(
-        lambda x, y: x if x.dtype == y.dtype else x.astype(jnp.result_type(x, y)), state, after
-    )
+    wider = jax.tree.map(lambda x, y: x if x.dtype == y.dtype else x.astype(jnp.result_type(x, y)), state, after)
     unchanged = jax.tree.all(jax.tree.map(lambda x, y: x.dtype == y.dtype, state, wider))
     return state if unchanged else _steady(step, wider, owner)

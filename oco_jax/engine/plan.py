@@ -95,9 +95,7 @@ class GameTable:
         # Tables with equal keys have the same problems in the same order, and so the same comparators.
         variants = zip(plan.of_kind("variant"), index, strict=True)
         chosen = [(path, n) for d, n in variants for path in d.axes if not path.startswith("learner.")]
-        order = [
-            [path for path in d.axes if not path.startswith("learner.")] for d in plan.of_kind("problem")
-        ]
+        order = [[path for path in d.axes if not path.startswith("learner.")] for d in plan.of_kind("problem")]
         self.problems_key = repr((sorted(chosen), order))
 
         flat, self.structure = jax.tree.flatten_with_path(match)

@@ -33,11 +33,7 @@ class Run(NamedTuple):
 
 
 def play(
-    game: Game,
-    learner: Learner,
-    horizon: int | None = None,
-    seed: ArrayLike = 0,
-    checkpoints: Any = DEFAULT_COUNT,
+    game: Game, learner: Learner, horizon: int | None = None, seed: ArrayLike = 0, checkpoints: Any = DEFAULT_COUNT
 ) -> Run:
     """Play one seed of a game, in the caller's precision. `jit`, `vmap` and `grad` work through it.
 
@@ -57,11 +53,7 @@ def play(
 
 
 def _checked_seed(seed: Any) -> Any:
-    whole = (
-        jnp.issubdtype(seed.dtype, jnp.integer)
-        if hasattr(seed, "dtype")
-        else isinstance(seed, numbers.Integral)
-    )
+    whole = jnp.issubdtype(seed.dtype, jnp.integer) if hasattr(seed, "dtype") else isinstance(seed, numbers.Integral)
     if not (whole and jnp.ndim(seed) == 0 and (is_traced(seed) or 0 <= int(seed) < 2**32)):
         raise InputError(f"seed must be a whole number from 0 to 2^32 - 1, not {seed!r}")
     return seed.astype(jnp.uint32) if is_traced(seed) else jnp.uint32.dtype.type(int(seed))

@@ -59,9 +59,7 @@ def _has_closed_form(game: Game, kind: type) -> bool:
         raise InputError(f"there is no comparator for {kind.__name__} losses, only for Linear and LogWealth")
     plain = game.penalty is None and not game.environment.adaptive
     if not (plain and isinstance(game.domain, Simplex) and isinstance(game.competitors, Simplex | None)):
-        raise InputError(
-            "LogWealth losses need a Simplex, no penalty and an environment that is not adaptive"
-        )
+        raise InputError("LogWealth losses need a Simplex, no penalty and an environment that is not adaptive")
     if game.environment.dim > MAX_ASSETS:
         raise InputError(f"{name} has {game.environment.dim:,} assets, and the limit is {MAX_ASSETS:,}")
     return False

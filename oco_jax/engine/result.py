@@ -1,8 +1,8 @@
 """The result: a DataTree with a node per learner, and its file."""
 
+import functools
 import hashlib
 import importlib.metadata
-import functools
 import json
 import math
 import os
@@ -53,9 +53,7 @@ def node(plan: Plan, parts: Sequence[Curves], rounds: np.ndarray) -> xr.Dataset:
     variables["bound"].attrs |= {"bounds": "regret", "holds": plan.learner.bound_holds}
     coordinates: dict[str, Any] = {"seed": plan.seeds.astype(np.int64), "round": rounds}
     for dimension in plan.dimensions:
-        coordinates |= {
-            name: (dimension.name, _coordinate(axis)) for name, axis in dimension.coordinates.items()
-        }
+        coordinates |= {name: (dimension.name, _coordinate(axis)) for name, axis in dimension.coordinates.items()}
     return xr.Dataset(variables, coordinates)
 
 
@@ -87,19 +85,13 @@ def described(value: Any) -> Any:
     """A value as plain JSON, with axes resolved and data reduced to its checksums."""
     if isinstance(value, Component):
         kind = type(value)
-        name = (
-            kind.__name__
-            if kind.__module__.startswith("oco_jax.")
-            else f"{kind.__module__}:{kind.__qualname__}"
-        )
+        name = kind.__name__ if kind.__module__.startswith("oco_jax.") else f"{kind.__module__}:{kind.__qualname__}"
         fields = {field: described(getattr(value, field)) for field in value._rules}
         return {"kind": name} | {field: x for field, x in fields.items() if x is not None}
     if isinstance(value, Axis):
         return {"grid": described(value.values)} | ({"name": value.name} if value.name else {})
     if isinstance(value, Table):
-        file = (
-            {"file": Path(value.origin).name, "file_sha256": value.file_sha256} if value.file_sha256 else {}
-        )
+        file = {"file": Path(value.origin).name, "file_sha256": value.file_sha256} if value.file_sha256 else {}
         digest = hashlib.sha256(np.ascontiguousarray(value.values, "<f8").data).hexdigest()
         return file | {"shape": list(value.values.shape), "values_sha256": digest}
     if isinstance(value, dict):
@@ -108,26 +100,40 @@ def described(value: Any) -> Any:
         return [described(x) for x in value]
     if hasattr(value, "tolist"):
         return value.tolist()
-    return (
-        value if isinstance(value, str | int | float | None) else getattr(value, "__qualname__", repr(value))
-    )
+    return value if isinstance(value, str | int | float | None) else getattr(value, "__qualname__", repr(value))
 
 
 @functools.cache
 def _versions() -> str:
     packages = ("oco-jax", "jax", "jaxlib", "llvmlite", "numpy", "xarray")
-    return json.dumps(
-        {"python": platform.python_version()} | {x: importlib.metadata.version(x) for x in packages}
-    )
+    return json.dumps({"python": platform.python_version()} | {x: importlib.metadata.version(x) for x in packages})
 
 
-def tree(nodes: dict[str, xr.Dataset], config: dict[str, Any]) -> xr.DataTree:
-    tables = {
-        name: x for name, x in config["environment"].items() if isinstance(x, dict) and "values_sha256" in x
+def attributes(config: dict[str, Any], fingerprints: Sequence[str]) -> dict[str, Any]:
+    """The root's attributes."""
+    config = described(config)
+    tables = {name: x for name, x in config["environment"].items() if isinstance(x, dict) and "values_sha256" in x}
+    return {
+        "format_version": FORMAT_VERSION,
+        "config": json.dumps(config),
+        "data_checksums": json.dumps(tables),
+        "code_sha256": hashlib.sha256("".join(fingerprints).encode()).hexdigest(),
+        "versions": _versions(),
     }
-    attributes = {"config": json.dumps(config), "data_checksums": json.dumps(tables), "versions": _versions()}
-    children = {name: xr.DataTree(x) for name, x in zip(node_names(list(nodes)), nodes.values(), strict=True)}
-    return xr.DataTree(xr.Dataset(attrs={"format_version": FORMAT_VERSION, **attributes}), children)
+
+
+def tree(nodes: dict[str, xr.Dataset], root: dict[str, Any]) -> xr.DataTree:
+    children = zip(node_names(list(nodes)), map(xr.DataTree, nodes.values()), strict=True)
+    return xr.DataTree(xr.Dataset(attrs=root), dict(children))
+
+
+def holds_experiment(path: Path, root: dict[str, Any]) -> bool:
+    """Whether the file is a result of the same config, data and user's code."""
+    try:
+        with xr.open_dataset(path, engine="h5netcdf") as stored:
+            return all(stored.attrs.get(name) == root[name] for name in ("config", "code_sha256"))
+    except (OSError, ValueError):
+        return False
 
 
 def save(result: xr.DataTree, path: Path) -> None:

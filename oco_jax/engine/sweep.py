@@ -49,57 +49,85 @@ def sweep(
     >>> result["OGD"]["regret"].isel(round=-1).sizes["step_size"]
     3
     """
-    rule_for(Game).settle("game", game)
-    options = {
-        "precision": (Precision, precision),
-        "engine": (Engine, engine),
-        "device": (Device | None, device),
-    }
-    for name, (choices, value) in options.items():
-        rule_for(choices).settle(name, value)
-    learners, horizon, seeds = labelled(learners), checked_horizon(horizon), _seed_numbers(seeds)
-    plans = {label: Plan(game, learner, horizon, seeds) for label, learner in learners.items()}
-    games, hardware = sum(plan.games for plan in plans.values()), engines.find_device(device)
-    _check_size(games, 1)
-
-    with jax.enable_x64(precision == "float64"):
-        tables = {label: list(plan.tables()) for label, plan in plans.items()}
-        every = [table for own in tables.values() for table in own]
-        rounds = checkpoint_rounds(checkpoints, (table.match.horizon for table in every))
-        _check_size(games, len(rounds))
-        choices = {label: engines.choose(own, engine, hardware, len(rounds)) for label, own in tables.items()}
-        solved, nodes = _solve_comparators(every, rounds, progress), {}
-        for label, (name, reason, compiled) in choices.items():
-            work = sum(table.rows * table.columns * table.match.horizon for table in tables[label])
-            with progress_bar(f"Playing {label}", work, progress) as advanced:
-                parts = [
-                    curves.played(
-                        table, kernel, rounds[rounds <= table.match.horizon],
-                        solved.get(table.problems_key, {}), engines.workers(hardware), advanced,
-                    )
-                    for table, kernel in zip(tables[label], compiled, strict=True)
-                ]  # fmt: skip
-            nodes[label] = result.node(plans[label], parts, rounds).assign_attrs(
-                label=label,
-                engine=name,
-                reason=reason,
-                device=hardware.device_kind,
-                block_shape=json.dumps([np.multiply(x.tile, x.block).tolist() for x in compiled]),
-                learner_axes=json.dumps([d.name for d in plans[label].dimensions if d.is_learners]),
-            )
-
-    config = {
-        "horizon": horizon or every[0].match.horizon,
-        "seeds": len(seeds) if np.array_equal(seeds, np.arange(len(seeds))) else seeds,
-        "precision": precision,
-        "checkpoints": rounds,
-        **{name: getattr(game, name) for name in game._rules if getattr(game, name) is not None},
-        "learners": [{"label": label} | result.described(learner) for label, learner in learners.items()],
-    }
-    return result.tree(nodes, result.described(config))
+    return Sweep(game, learners, horizon, seeds, precision, checkpoints).run(engine, device, progress)
 
 
-def labelled(learners: Any) -> dict[str, Learner]:
+class Sweep:
+    """A sweep that is checked and planned. Nothing compiles before `run`."""
+
+    def __init__(
+        self,
+        game: Game,
+        learners: Any,
+        horizon: Any = None,
+        seeds: Any = 1,
+        precision: Precision = "float64",
+        checkpoints: Any = DEFAULT_COUNT,
+    ) -> None:
+        rule_for(Game).settle("game", game)
+        rule_for(Precision).settle("precision", precision)
+        learners, horizon, seeds = _labelled(learners), checked_horizon(horizon), _seed_numbers(seeds)
+        self.x64 = precision == "float64"
+        self.plans = {label: Plan(game, learner, horizon, seeds) for label, learner in learners.items()}
+        games = sum(plan.games for plan in self.plans.values())
+        _check_size(games, 1)
+        with jax.enable_x64(self.x64):
+            self.tables = {label: list(plan.tables()) for label, plan in self.plans.items()}
+        matches = [table.match for tables in self.tables.values() for table in tables]
+        self.rounds = checkpoint_rounds(checkpoints, (match.horizon for match in matches))
+        _check_size(games, len(self.rounds))
+        config = {
+            "horizon": horizon or matches[0].horizon,
+            "seeds": len(seeds) if np.array_equal(seeds, np.arange(len(seeds))) else seeds,
+            "precision": precision,
+            "checkpoints": self.rounds,
+            **{name: getattr(game, name) for name in game._rules if getattr(game, name) is not None},
+            "learners": [{"label": label} | result.described(x) for label, x in learners.items()],
+        }
+        self.attributes = result.attributes(config, [match.code for match in matches])
+
+    def run(self, engine: Engine = "auto", device: Device | None = None, progress: bool = False) -> xr.DataTree:
+        rule_for(Engine).settle("engine", engine)
+        hardware = engines.find_device(rule_for(Device | None).settle("device", device)[0])
+        with jax.enable_x64(self.x64):
+            choices = {
+                label: engines.choose(tables, engine, hardware, len(self.rounds))
+                for label, tables in self.tables.items()
+            }
+            solved = self._solve_comparators(progress)
+            nodes = {label: self._play(label, choice, hardware, solved, progress) for label, choice in choices.items()}
+        return result.tree(nodes, self.attributes)
+
+    def _rounds(self, table: GameTable) -> np.ndarray:
+        return self.rounds[self.rounds <= table.match.horizon]
+
+    def _solve_comparators(self, progress: bool) -> dict[str, curves.Curves]:
+        distinct = {x.problems_key: x for tables in self.tables.values() for x in tables if not x.match.closed_form}
+        work = sum(table.rows for table in distinct.values())
+        with progress_bar("Solving the best decisions in hindsight", work, progress and work > 0) as advanced:
+            return {key: curves.solved_comparators(x, self._rounds(x), advanced) for key, x in distinct.items()}
+
+    def _play(
+        self, label: str, choice: engines.Choice, device: Any, solved: dict[str, curves.Curves], progress: bool
+    ) -> xr.Dataset:
+        plan, tables, cores = self.plans[label], self.tables[label], engines.workers(device)
+        work = sum(table.rows * table.columns * table.match.horizon for table in tables)
+        with progress_bar(f"Playing {label}", work, progress) as advanced:
+            parts = [
+                curves.played(x, compiled, self._rounds(x), solved.get(x.problems_key, {}), cores, advanced)
+                for x, compiled in zip(tables, choice.compiled, strict=True)
+            ]
+        return result.node(plan, parts, self.rounds).assign_attrs(
+            label=label,
+            engine=choice.engine,
+            reason=choice.reason,
+            device=device.device_kind,
+            block_shape=json.dumps([np.multiply(x.tile, x.block).tolist() for x in choice.compiled]),
+            learner_axes=json.dumps([dimension.name for dimension in plan.dimensions if dimension.is_learners]),
+        )
+
+
+def _labelled(learners: Any) -> dict[str, Learner]:
     """Learners by label, from a dict, a list of (label, learner) pairs or learners, or one learner."""
     listed = learners if isinstance(learners, Iterable) and not isinstance(learners, str) else [learners]
     found: dict[str, Learner] = {}
@@ -109,9 +137,7 @@ def labelled(learners: Any) -> dict[str, Learner]:
         if not isinstance(label, str) or not label.strip() or "\0" in label:
             raise InputError(f"a learner's label must be some text, not {label!r}")
         if label in found:
-            raise InputError(
-                f"two learners have the label {label!r}; give each its own (in Python, pass a dict)"
-            )
+            raise InputError(f"two learners have the label {label!r}; give each its own (in Python, pass a dict)")
         found[label] = learner
     if not found:
         raise InputError("learners is empty")
@@ -121,9 +147,7 @@ def labelled(learners: Any) -> dict[str, Learner]:
 def _seed_numbers(seeds: Any) -> np.ndarray:
     if isinstance(seeds, numbers.Real) and not isinstance(seeds, bool):
         if not (1 <= float(seeds) <= MAX_SEEDS and float(seeds).is_integer()):
-            raise InputError(
-                f"seeds must be a count from 1 to {MAX_SEEDS:,}, or a list of seeds, not {seeds}"
-            )
+            raise InputError(f"seeds must be a count from 1 to {MAX_SEEDS:,}, or a list of seeds, not {seeds}")
         return np.arange(int(float(seeds)), dtype=np.uint32)
     listed = np.array(list(seeds) if isinstance(seeds, Iterable) else [], object)
     whole = all(np.ndim(x) == 0 and np.asarray(x).dtype.kind in "iu" and 0 <= int(x) < 2**32 for x in listed)
@@ -141,15 +165,3 @@ def _check_size(games: int, checkpoints: int) -> None:
             f"the sweep has {games:,} games, and the limit is {MAX_VALUES:,} for games times checkpoints; "
             "use fewer seeds, axis values or checkpoints"
         )
-
-
-def _solve_comparators(
-    tables: list[GameTable], rounds: np.ndarray, progress: bool
-) -> dict[str, curves.Curves]:
-    distinct = {table.problems_key: table for table in tables if not table.match.closed_form}
-    work = sum(table.rows for table in distinct.values())
-    with progress_bar("Solving the best decisions in hindsight", work, progress and bool(work)) as advanced:
-        return {
-            key: curves.solved_comparators(table, rounds[rounds <= table.match.horizon], advanced)
-            for key, table in distinct.items()
-        }

@@ -15,9 +15,7 @@ STRETCH = 32
 BLOCK_BYTES = {"cpu": 2**17, "gpu": 2**27}
 
 
-def over(
-    scope: Scope, scopes: Sequence[Scope], function: Callable[..., Any], *in_axes: Any
-) -> Callable[..., Any]:
+def over(scope: Scope, scopes: Sequence[Scope], function: Callable[..., Any], *in_axes: Any) -> Callable[..., Any]:
     """Map `function(leaves, ...)` over the rows, or over the columns."""
     axes = [0 if own is scope else None for own in scopes]
     return jax.vmap(function, (axes, *in_axes), axis_size=None if scope in scopes else 1)
@@ -46,9 +44,7 @@ class XlaKernel:
         return _even_share(rows, max(cells // width, 1)), width
 
     def _method(self, name: str) -> Callable[..., Any]:
-        return lambda leaves, *arguments: getattr(jax.tree.unflatten(self.structure, leaves), name)(
-            *arguments
-        )
+        return lambda leaves, *arguments: getattr(jax.tree.unflatten(self.structure, leaves), name)(*arguments)
 
     def _rows(self, name: str, *in_axes: Any) -> Callable[..., Any]:
         def first_column(leaves: list[Array], *arguments: Any) -> Any:
@@ -58,19 +54,14 @@ class XlaKernel:
         return over(Scope.ROW, self.scopes, first_column, *in_axes)
 
     def _cells(self, name: str, by_row: Sequence[Any], by_column: Sequence[Any]) -> Callable[..., Any]:
-        return over(
-            Scope.ROW, self.scopes, over(Scope.COLUMN, self.scopes, self._method(name), *by_column), *by_row
-        )
+        return over(Scope.ROW, self.scopes, over(Scope.COLUMN, self.scopes, self._method(name), *by_column), *by_row)
 
     def _open(self, leaves: list[Array]) -> Any:
         carry = self._rows("open")(leaves)
         return carry, self._cells("start", [0], [None])(leaves, carry)
 
     def _advance(self, leaves: list[Array], carry: Any, state: Any, first: Array, stop: Array) -> Any:
-        produce, consume = (
-            self._rows("produce", 0, None),
-            self._cells("consume", [0, 0, None], [0, None, None]),
-        )
+        produce, consume = (self._rows("produce", 0, None), self._cells("consume", [0, 0, None], [0, None, None]))
 
         def stretch(number: Array, both: Any) -> Any:
             # Items go through a buffer, or XLA would draw them again for every column.

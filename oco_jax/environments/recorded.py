@@ -44,9 +44,7 @@ class Recorded(Environment):
         table = load_table(getattr(self, name), self.columns, self.header)
         self._hold(name, table, static=False)
         if self.columns is not None:
-            self._hold(
-                "columns", tuple(x if isinstance(x, str) else int(x) for x in self.columns), static=True
-            )
+            self._hold("columns", tuple(x if isinstance(x, str) else int(x) for x in self.columns), static=True)
         return table
 
     def init(self, key: Array) -> tuple[Any, None]:

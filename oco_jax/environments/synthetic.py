@@ -49,9 +49,7 @@ class UniformLosses(Environment):
 
     def constants(self, domain: Domain) -> Constants:
         largest = jnp.maximum(abs(self.low), abs(self.high))
-        return Constants(
-            gradient_bound=largest * math.sqrt(self.dim), spread=self.high - self.low, curvature=0
-        )
+        return Constants(gradient_bound=largest * math.sqrt(self.dim), spread=self.high - self.low, curvature=0)
 
 
 class BernoulliExperts(Environment):

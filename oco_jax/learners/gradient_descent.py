@@ -43,9 +43,7 @@ class OGD(Scheduled):
 
     def tuned_step_size(self, now: Round) -> ArrayLike:
         if self.schedule == "constant":
-            return ratio(
-                now.domain.reach(now.dim), now.constants.gradient_bound * jnp.sqrt(1.0 * now.horizon)
-            )
+            return ratio(now.domain.reach(now.dim), now.constants.gradient_bound * jnp.sqrt(1.0 * now.horizon))
         if self.schedule == "sqrt":
             return ratio(now.domain.diameter(now.dim), now.constants.gradient_bound * math.sqrt(2))
         return 1 / now.constants.curvature

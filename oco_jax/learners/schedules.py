@@ -2,11 +2,9 @@
 
 import abc
 import math
-from typing import Literal
+from typing import Any, Literal
 
 import jax.numpy as jnp
-from jax import Array
-from jax.typing import ArrayLike
 
 from oco_jax.core.fields import NonNegative, is_traced
 from oco_jax.core.roles import Learner, Round
@@ -20,25 +18,20 @@ class Scheduled(Learner):
     schedule: Literal["constant", "sqrt", "linear"] = "sqrt"
 
     @abc.abstractmethod
-    def tuned_step_size(self, now: Round) -> ArrayLike:
+    def tuned_step_size(self, now: Round) -> Any:
         """The c that the learner's theorem recommends."""
 
-    def scale(self, now: Round) -> ArrayLike:
+    def scale(self, now: Round) -> Any:
         return self.tuned_step_size(now) if self.step_size is None else self.step_size
 
-    def step(self, now: Round) -> Array:
+    def step(self, now: Round) -> Any:
         t = jnp.asarray(now.t, float)
-        return (
-            self.scale(now) / {"constant": jnp.ones_like(t), "sqrt": jnp.sqrt(t), "linear": t}[self.schedule]
-        )
+        return self.scale(now) / {"constant": jnp.ones_like(t), "sqrt": jnp.sqrt(t), "linear": t}[self.schedule]
 
-    def sum_of_steps(self, now: Round) -> Array:
+    def sum_of_steps(self, now: Round) -> Any:
         """At least the sum of the steps up to this round."""
         t = jnp.asarray(now.t, float)
-        return (
-            self.scale(now)
-            * {"constant": t, "sqrt": 2 * jnp.sqrt(t), "linear": 1 + jnp.log(t)}[self.schedule]
-        )
+        return self.scale(now) * {"constant": t, "sqrt": 2 * jnp.sqrt(t), "linear": 1 + jnp.log(t)}[self.schedule]
 
     def require(self, now: Round, constant: str) -> None:
         """Refuse a default step size that rests on a constant which the game does not have."""

@@ -27,13 +27,10 @@ class BestLinear(Measure):
         # By the envelope theorem, the minimum's derivative does not involve the minimiser's.
         direction = lax.stop_gradient(slopes.value)
         if now.penalty is None:
-            best, penalty = competitors.linear_minimizer(direction), 0.0
+            best, penalty = competitors.linear_minimizer(direction), jnp.zeros(())
         else:
             best = now.penalty.minimizer(direction, now.t, competitors)
             penalty = now.t * now.penalty(best)
-        report = {
-            "best_loss": Total(dot(slopes.high, best) + penalty, dot(slopes.low, best)),
-            "gap": jnp.zeros(()),
-        }
+        report = {"best_loss": Total(dot(slopes.high, best) + penalty, dot(slopes.low, best)), "gap": jnp.zeros(())}
         # A learner's theorem covers the competitors that it could have played.
         return report | ({"covered": now.domain.contains(best)} if self.competitors else {})

@@ -46,15 +46,11 @@ def _solve(history: History, t: Array, portfolio: Array, corner: Array, passes: 
 
     def improve(state: Any) -> Any:
         model, corner, length, count, stalls = state
-        corner = quadratic.on_simplex(
-            model.hessian, dot(model.hessian, model.portfolio) + model.excess, corner
-        )
+        corner = quadratic.on_simplex(model.hessian, dot(model.hessian, model.portfolio) + model.excess, corner)
         point = (1 - length) * model.portfolio + length * corner
         trial = _model(history, t, point / point.sum())
         noise = 8 * eps * (abs(model.loss) + t)  # near the optimum only the gap still shows progress
-        better = (trial.loss < model.loss - noise) | (trial.loss <= model.loss + noise) & (
-            trial.gap < model.gap
-        )
+        better = (trial.loss < model.loss - noise) | (trial.loss <= model.loss + noise) & (trial.gap < model.gap)
         stalled = ~better & (trial.loss <= model.loss + noise)
         model = lax.cond(better | (count == 0), lambda: trial, lambda: model)
         return model, corner, jnp.where(better | (count == 0), 1, length / 2), count + 1, stalls + stalled
@@ -69,9 +65,7 @@ def _solve(history: History, t: Array, portfolio: Array, corner: Array, passes: 
     return model, corner
 
 
-def best_portfolios(
-    history: History, checkpoints: Array, dim: int, passes: int = MAX_PASSES
-) -> dict[str, Any]:
+def best_portfolios(history: History, checkpoints: Array, dim: int, passes: int = MAX_PASSES) -> dict[str, Any]:
     """Each checkpoint's `best_loss` and `gap`, after at most `passes` passes over its rounds."""
     frozen = history.frozen()  # by the envelope theorem, the search adds nothing to a derivative
 

@@ -18,9 +18,7 @@ class History:
     `draw(carry, t)` returns the next carry and round t's loss, and closes over no array.
     """
 
-    def __init__(
-        self, draw: Callable[[Any, Array], tuple[Any, Any]], carry: Any, horizon: int, dim: int
-    ) -> None:
+    def __init__(self, draw: Callable[[Any, Array], tuple[Any, Any]], carry: Any, horizon: int, dim: int) -> None:
         self.draw, self.carry, self.horizon = draw, carry, horizon
         self.size = min(PAGE, horizon)
         self.pages = -(-horizon // self.size)

@@ -1,0 +1,147 @@
+"""From a TOML file to a sweep. Keys are the Python field names, and paths are relative to the file."""
+
+import contextlib
+import dataclasses
+import importlib
+import inspect
+import sys
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import oco_jax
+from oco_jax.core import axes
+from oco_jax.core.component import Component
+from oco_jax.core.game import Game
+from oco_jax.core.roles import Constants, Domain, Environment, Learner, Penalty
+from oco_jax.engine.sweep import Sweep
+from oco_jax.environments.recorded import Data
+from oco_jax.errors import InputError, unknown
+
+MAX_BYTES = 2**24
+OPTIONS = ("horizon", "seeds", "precision", "checkpoints")
+ROLES: dict[str, Any] = {"environment": Environment, "domain": Domain, "competitors": Domain, "penalty": Penalty}
+
+
+def catalogue(role: Any = Component) -> dict[str, type[Component]]:
+    """The built-in components of a role, by their public names."""
+    public = {name: getattr(oco_jax, name) for name in dir(oco_jax) if name[0].isupper()}
+    classes: dict[str, Any] = {name: x for name, x in public.items() if inspect.isclass(x) and issubclass(x, role)}
+    return {name: x for name, x in classes.items() if not inspect.isabstract(x)}
+
+
+def load(path: Path) -> Sweep:
+    with _inside(str(path)):
+        config, folder = _parsed(path), path.parent
+        _check_keys(config, [*OPTIONS, *ROLES, "constants", "learners"], ["environment", "learners"])
+        parts: dict[str, Any] = {}
+        for name in (*ROLES, "constants"):
+            if name in config:
+                with _inside(f"[{name}]"):
+                    build = _component if name in ROLES else _built
+                    parts[name] = build(ROLES.get(name, Constants), config[name], folder)
+        options = {name: _value(config[name], folder) for name in OPTIONS if name in config}
+        return Sweep(Game(**parts), _learners(config["learners"], folder), **options)
+
+
+@contextlib.contextmanager
+def _inside(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def _parsed(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"the file is over the limit of {MAX_BYTES >> 20} MiB for a config")
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"cannot read the file: {error.strerror}") from None
+    except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"the file is not TOML in UTF-8: {error}") from None
+
+
+def _check_keys(table: Any, known: list[str], required: list[str]) -> None:
+    if not isinstance(table, dict):
+        raise InputError(f"expected a table of keys, not {table!r}")
+    for key in table:
+        if key in OPTIONS and key not in known:
+            raise InputError(f"`{key}` belongs at the top of the file, above the first table")
+        if key not in known:
+            raise unknown("key", key, known)
+    if missing := [key for key in required if key not in table]:
+        raise InputError(f"`{missing[0]}` is missing")
+
+
+def _learners(tables: Any, folder: Path) -> list[tuple[Any, Component]]:
+    if not (isinstance(tables, list) and all(isinstance(table, dict) for table in tables)):
+        raise InputError("each learner needs a table of its own, headed [[learners]]")
+    learners = []
+    for number, table in enumerate(tables, 1):
+        with _inside(f"learner {number}"):
+            learner = _component(Learner, {key: x for key, x in table.items() if key != "label"}, folder)
+        learners.append((table.get("label", type(learner).__name__), learner))
+    return learners
+
+
+def _component(role: Any, table: Any, folder: Path) -> Component:
+    if not isinstance(table, dict) or not isinstance(table.get("kind"), str):
+        raise InputError(
+            f'expected a table with a `kind`, such as kind = "{next(iter(catalogue(role)), "file:Class")}"'
+        )
+    return _built(find(table["kind"], role, folder), {key: x for key, x in table.items() if key != "kind"}, folder)
+
+
+def find(kind: str, role: Any, folder: Path) -> type[Component]:
+    """A built-in class by name, or the user's as "module:Class", looked for in `folder` first."""
+    module_name, colon, name = kind.partition(":")
+    if not colon:
+        known = catalogue(role)
+        same = [x for name, x in known.items() if name.casefold() == kind.strip().casefold()]
+        if not same:
+            raise unknown("kind", kind, known)
+        return same[0]
+    sys.path.insert(0, str(folder.resolve()))
+    importlib.invalidate_caches()
+    try:
+        found: Any = getattr(importlib.import_module(module_name.removesuffix(".py")), name, None)
+    except (ImportError, SyntaxError, ValueError) as error:
+        raise InputError(f"cannot import {module_name!r}: {error}") from None
+    finally:
+        sys.path.remove(str(folder.resolve()))
+    if role not in getattr(found, "__mro__", ()):
+        raise InputError(f"{module_name} has no {role.__name__} named {name!r}")
+    if inspect.isabstract(found):
+        raise InputError(f"{name} lacks the methods {', '.join(sorted(vars(found)['__abstractmethods__']))}")
+    return found
+
+
+def _built(kind: type[Component], table: Any, folder: Path) -> Component:
+    fields = {field.name: field for field in dataclasses.fields(kind)}
+    required = [name for name, x in fields.items() if x.default is x.default_factory is dataclasses.MISSING]
+    _check_keys(table, list(fields), required)
+    values = {}
+    for name, value in table.items():
+        with _inside(name):
+            is_path = fields[name].type == Data and isinstance(value, str)
+            values[name] = folder / Path(value).expanduser() if is_path else _value(value, folder)
+    return kind(**values)
+
+
+def _value(value: Any, folder: Path) -> Any:
+    if not isinstance(value, dict):
+        return value
+    if "kind" in value:
+        return _component(Component, value, folder)
+    _check_keys(value, ["grid", "geomspace", "linspace", "name"], [])
+    forms = [key for key in value if key != "name"]
+    if len(forms) != 1 or not isinstance(arguments := value[forms[0]], list):
+        raise InputError("an axis is one of { grid = [...] }, { geomspace = [...] } and { linspace = [...] }")
+    if forms == ["grid"]:
+        return axes.grid([_value(item, folder) for item in arguments], value.get("name"))
+    if len(arguments) != 3:
+        raise InputError(f"{forms[0]} takes [low, high, count], not {arguments}")
+    return getattr(axes, forms[0])(*arguments, value.get("name"))
