@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from oco_jax.fused.graph import Unsupported
-from oco_jax.fused.tracing import expands, fma
+from oco_jax.fused.tracing import expands
 
 # Sorting compares all pairs, which needs no branches but loses to XLA on long arrays.
 MAX_SORTED = 128
@@ -24,6 +24,7 @@ expands("tile")(lambda x, *, reps: _tile(x, reps))
 expands("stack")(lambda *xs, axis: lax.concatenate([lax.expand_dims(x, [axis]) for x in xs], axis))
 expands("unstack")(lambda x, *, axis: [lax.index_in_dim(x, i, axis, False) for i in range(x.shape[axis])])
 expands("empty")(lambda *, shape, dtype: jnp.zeros(shape, dtype))
+expands("empty2")(lambda *, dtype, memory_space: jnp.zeros((), dtype))
 
 
 def _tile(x: Array, reps: Sequence[int]) -> Array:
@@ -51,7 +52,7 @@ def _integer_pow(x: Array, *, y: int) -> Array:
 @expands("polynomial")
 def _polynomial(x: Array, *coefficients: Array) -> Array:
     highest = jnp.broadcast_to(coefficients[-1], jnp.broadcast_shapes(x.shape, coefficients[-1].shape))
-    return functools.reduce(lambda so_far, c: fma(so_far, x, c), coefficients[-2::-1], highest)
+    return functools.reduce(lambda so_far, c: so_far * x + c, coefficients[-2::-1], highest)
 
 
 def _first_extreme(extreme: Any, x: Array, *, axes: Sequence[int], index_dtype: Any) -> Array:
@@ -62,6 +63,47 @@ def _first_extreme(extreme: Any, x: Array, *, axes: Sequence[int], index_dtype: 
 
 expands("argmax")(functools.partial(_first_extreme, jnp.max))
 expands("argmin")(functools.partial(_first_extreme, jnp.min))
+
+
+@expands("cumlogsumexp")
+def _cumlogsumexp(x: Array, *, axis: int, reverse: bool) -> Array:
+    rows = jnp.moveaxis(x, axis, 0)
+    nothing = jnp.full(rows.shape[1:], -jnp.inf, x.dtype)
+    _, totals = lax.scan(lambda total, row: (jnp.logaddexp(total, row),) * 2, nothing, rows, reverse=reverse)
+    return jnp.moveaxis(totals, 0, axis)
+
+
+@expands("clz")
+def _leading_zeros(x: Array) -> Array:
+    for shift in (1, 2, 4, 8, 16, 32):
+        x |= lax.shift_right_logical(x, x.dtype.type(shift))
+    return lax.population_count(~x)
+
+
+def _ordinal(x: Array) -> Array:
+    """Integers in IEEE's total order of floats, which tells zeros and NaNs apart by their signs."""
+    if x.dtype.kind != "f":
+        return x
+    bits = lax.bitcast_convert_type(x, f"i{x.dtype.itemsize}")
+    return jnp.where(bits < 0, bits ^ jnp.iinfo(bits.dtype).max, bits)
+
+
+expands("eq_to")(lambda a, b: _ordinal(a) == _ordinal(b))
+expands("lt_to")(lambda a, b: _ordinal(a) < _ordinal(b))
+expands("le_to")(lambda a, b: _ordinal(a) <= _ordinal(b))
+
+
+@expands("top_k")
+def _top_k(x: Array, *, k: int, axis: int, is_stable: bool = True) -> list[Array]:
+    _, *ranked = lax.sort((~_ordinal(x), x, lax.broadcasted_iota(jnp.int32, x.shape, axis)), axis)
+    return [lax.slice_in_dim(array, 0, k, axis=axis) for array in ranked]
+
+
+@expands("platform_index")
+def _platform_index(*, platforms: Sequence[Sequence[str] | None]) -> Array:
+    if None not in platforms or any({"cpu", "cuda", "gpu"}.intersection(names or ()) for names in platforms):
+        raise Unsupported("code that depends on the platform")
+    return jnp.int32(platforms.index(None))
 
 
 @expands("sort")

@@ -144,7 +144,7 @@ def constant(code: Code, numbers: np.ndarray) -> Array:
     tables: list[Buffer] = []
 
     def element(index: Index) -> Value:
-        if all(isinstance(position, int) for position in index):
+        if not any(isinstance(position, Value) for position in index):
             return code.constant(numbers[index], numbers.dtype)  # type: ignore[index]
         if not tables:
             data = ir.Constant(ir.ArrayType(ir.IntType(8), numbers.nbytes), bytearray(numbers.tobytes()))

@@ -70,13 +70,17 @@ def _reduce(x: Array) -> tuple[Array, Array, Array]:
     return n, fma(n, -_pair(LN2, x)[0], x), lax.bitcast_convert_type(shifted, _integer(x)) << mantissa
 
 
+def _shift(fraction: Array, exponent: Array) -> Array:
+    return lax.bitcast_convert_type(lax.bitcast_convert_type(fraction, exponent.dtype) + exponent, fraction.dtype)
+
+
 def _scale(x: Array, fraction: Array, exponent: Array, unit: Fraction = LN2) -> Array:
     """2^(x / unit) from its value near 1 and its exponent bits, or its limit where x is out of range."""
     info = jnp.finfo(x.dtype)
     lowest, highest = (x.dtype.type(unit * k) for k in (info.minexp, info.maxexp))
     lowest = lowest if Fraction(float(lowest)) >= unit * info.minexp else np.nextafter(lowest, 0)
     highest = highest if Fraction(float(highest)) < unit * info.maxexp else np.nextafter(highest, 0)
-    scaled = lax.bitcast_convert_type(lax.bitcast_convert_type(fraction, _integer(x)) + exponent, x.dtype)
+    scaled = _shift(fraction, exponent)
     return jnp.where(x < lowest, 0, jnp.where(x <= highest, scaled, x + jnp.inf))
 
 
@@ -93,7 +97,10 @@ def _exp_of_product(a: Array, b: tuple[Any, Any]) -> Array:
     n, rest, exponent = _reduce(x)
     r, error = _two_sum(rest, fma(n, -_pair(LN2, x)[1], fma(a, b[1], fma(a, b[0], -x))))
     head, lost = _two_sum(1, r)
-    return _scale(x, head + fma(r * r, _exp_tail(r, 2), fma(error, head, lost)), exponent)
+    fraction = head + fma(r * r, _exp_tail(r, 2), fma(error, head, lost))
+    # x is rounded, so only the result can tell whether it is in range.
+    info, power = jnp.finfo(x.dtype), jnp.where(fraction < 1, n - 1, n)
+    return jnp.where(power < info.minexp, 0, jnp.where(power < info.maxexp, _shift(fraction, exponent), x + jnp.inf))
 
 
 @expands("exp2")
@@ -109,8 +116,12 @@ def _exp2(x: Array) -> Array:
 
 @expands("expm1")
 def _expm1(x: Array) -> Array:
-    near_zero = jnp.where(x == 0, x, fma(x * x, _exp_tail(x, 1), x))
-    return jnp.where(abs(x) < 0.346, near_zero, _exp(x) - 1)
+    info = jnp.finfo(x.dtype)
+    n, rest, exponent = _reduce(jnp.clip(x, -50, float(LN2) * (info.maxexp + 0.25)))
+    low = n * -_pair(LN2, x)[1]
+    r, half = rest + low, _shift(jnp.full_like(x, 0.5), exponent)  # half of 2^n, which itself can overflow
+    halved = fma(half, fma(r * r, _exp_tail(r, 1), low), fma(half, rest, half - 0.5))
+    return jnp.where(abs(x) < info.eps / 4, x, 2 * halved)
 
 
 def _decompose(x: Array) -> Pair:
@@ -151,7 +162,7 @@ def _log_pair(x: Array) -> Pair:
     cube_low = fma(square, s, -cube) + fma(s, s, -square) * s
     ratio, ratio_low = _pair(Fraction(2, 3), x)
     third = cube * ratio
-    low = fma(cube, ratio, -third) + fma(cube, ratio_low, cube_low * ratio) + 2 * s_low * (1 + square)
+    low = fma(cube, ratio, -third) + fma(cube, ratio_low, cube_low * ratio) + 2 * s_low / (1 - square)
     fraction, lost = _two_sum(2 * s, third)
     low = fma(cube * square, _atanh_series(square, 2, 2), low + lost)
     ln2, ln2_low = _pair(LN2, x)
@@ -191,8 +202,8 @@ def _logistic(x: Array) -> Array:
 
 @expands("tanh")
 def _tanh(x: Array) -> Array:
-    decay = _expm1(-2 * abs(x))
-    return jnp.copysign(decay / (2 + decay), x)
+    growth = _expm1(2 * jnp.minimum(abs(x), 25))
+    return jnp.copysign(growth / (growth + 2), x)
 
 
 @functools.cache

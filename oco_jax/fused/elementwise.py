@@ -44,12 +44,6 @@ def _saturate(x: Value, dtype: np.dtype) -> Value:
     return x.differs(x).select(0, rounded)
 
 
-def _bitcast(x: Value, new_dtype: Any) -> Value:
-    if np.dtype(new_dtype).itemsize != x.dtype.itemsize:
-        raise Unsupported("`bitcast_convert_type` between types of different widths")
-    return x.bitcast(new_dtype)
-
-
 def _negate(x: Value) -> Value:
     return x.wrap(x.code.builder.fneg(x.raw)) if x.dtype.kind == "f" else 0 - x
 
@@ -129,7 +123,7 @@ _OPERATORS: dict[str, Callable[..., Value]] = {
 ELEMENTWISE: dict[str, Callable[..., Value]] = {
     **{name: _binary(function) for name, function in _OPERATORS.items()},
     "abs": lambda x: x.intrinsic("fabs") if x.dtype.kind == "f" else maximum(x, 0 - x),
-    "bitcast_convert_type": _bitcast,
+    "bitcast_convert_type": lambda x, new_dtype: x.bitcast(new_dtype),
     "ceil": lambda x: x.intrinsic("ceil"),
     "convert_element_type": convert,
     "div": _divide,

@@ -80,7 +80,7 @@ def _pad(code: Code, out: Var, x: Array, filler: Array, *, padding_config: Seque
         inside = code.constant(True, BOOL)
         for position, size, (low, _, interior) in zip(index, x.shape, padding_config, strict=True):
             shifted = position - low
-            if isinstance(shifted, int):
+            if not isinstance(shifted, Value):
                 if shifted % (interior + 1) or not 0 <= shifted // (interior + 1) < size:
                     return filler[()]
                 source.append(shifted // (interior + 1))
@@ -173,8 +173,6 @@ def _scatter(
     mode: Any,
 ) -> Array:
     drops = _mode(mode, x) != "CLIP"
-    if x.dtype == BOOL:
-        combine = operator.or_ if combine is operator.add else combine
     result = writable(x, varying=starts.varying or updates.varying)
     for index, _ in indices(code, updates.shape):
         target, inside = _locate(x.shape, starts, updates.shape, index, dimension_numbers)

@@ -24,8 +24,6 @@ RULES: dict[str, Callable[..., Array | Fold]] = {**VIEWS, **WRITES, **FOLDS, **C
 def lower(code: Code, graph: Graph, inputs: Sequence[Array], overwritable: Sequence[Buffer] = ()) -> list[Array]:
     """The graph's outputs, which may still read the inputs. The caller has no more use for `overwritable`."""
     known = {var: _settled(array) for var, array in zip(graph.inputs, inputs, strict=True)}
-    for array in inputs:
-        array.spare = False  # the caller has other plans for it
 
     def read(var: Var) -> Array:
         if var not in known and var.constant is not None:
@@ -38,6 +36,8 @@ def lower(code: Code, graph: Graph, inputs: Sequence[Array], overwritable: Seque
     for step in plan.steps:
         loops: dict[Shape, dict[Var, Array | Fold]] = defaultdict(dict)
         for op in step:
+            for var in op.inputs:  # anew for each operation, since a buffer can outlive the array it holds
+                read(var).spare = var in plan.spare
             for var, result in zip(op.outputs, _apply(code, op, [read(x) for x in op.inputs]), strict=True):
                 if isinstance(result, Fold) and not var.shape:
                     loops[result.over][var] = result
@@ -47,8 +47,6 @@ def lower(code: Code, graph: Graph, inputs: Sequence[Array], overwritable: Seque
                     loops[var.shape][var] = known[var]
         for shape, jobs in loops.items():
             known.update(_shared_loop(code, shape, jobs, homes))
-            for var in plan.spare.intersection(jobs):
-                known[var].spare = True
     return [read(var) for var in graph.outputs]
 
 

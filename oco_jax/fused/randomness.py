@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -43,11 +42,6 @@ def _enumerate(keys: Array, shape: Sequence[int]) -> tuple[Array, Array]:
     return threefry(*_halves(keys), jnp.zeros_like(counters), counters)
 
 
-def require_default_streams() -> None:
-    if not jax.config.jax_threefry_partitionable:  # type: ignore[attr-defined]
-        raise Unsupported("`jax.random` with jax_threefry_partitionable off")
-
-
 expands("random_wrap")(lambda words, *, impl: _pack(words[..., 0], words[..., 1]))
 expands("random_unwrap")(lambda keys: jnp.stack(_halves(keys), -1))
 expands("random_fold_in")(lambda keys, data: _pack(*threefry(*_halves(keys), jnp.zeros_like(data), data)))
@@ -60,13 +54,11 @@ def _seed(seeds: Array, *, impl: Any) -> Array:
 
 @expands("random_split")
 def _split(keys: Array, *, shape: Sequence[int]) -> Array:
-    require_default_streams()
     return _pack(*_enumerate(keys, shape))
 
 
 @expands("random_bits")
 def _bits(keys: Array, *, bit_width: int, shape: Sequence[int], num_streams: int = 1) -> Array:
-    require_default_streams()
     if num_streams != 1:
         raise Unsupported("`random_bits` with several streams")
     high, low = _enumerate(keys, shape)

@@ -137,8 +137,10 @@ def _dot(
     precision: Any = (),
     preferred_element_type: Any = None,
 ) -> Fold:
-    if not isinstance(precision, tuple) or out.dtype == BOOL:
-        raise Unsupported(f"`dot_general` of {out.dtype} with the precision {precision}")
+    if not isinstance(precision, tuple):
+        raise Unsupported(f"`dot_general` with the precision {precision}")
+    if out.dtype == BOOL or (out.dtype.kind != "f" and "f" in (a.dtype.kind, b.dtype.kind)):
+        raise Unsupported(f"`dot_general` of {a.dtype} and {b.dtype} with a result of {out.dtype}")
     (a_summed, b_summed), (a_batch, b_batch) = dimension_numbers
     a_kept = [*a_batch, *_others(a, [*a_batch, *a_summed])]
     b_kept = [*b_batch, *_others(b, [*b_batch, *b_summed])]

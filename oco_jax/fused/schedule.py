@@ -16,6 +16,8 @@ from oco_jax.fused.reductions import FOLDS
 # An array that two loops read is stored if an element takes more instructions than this.
 CHEAP = 1
 COSTS = {"div": 8, "sqrt": 8, "rem": 8}
+# Reading an element recurses through the views it depends on, and Python's stack is short.
+MAX_VIEWS = 32
 IN_PLACE = {"cond", "while", *WRITES} - {"concatenate"}
 
 
@@ -33,15 +35,21 @@ def schedule(graph: Graph, overwritable: Collection[Var] = ()) -> Schedule:
     spare = _spare(graph, placed)
     stored, repeated, moved = set(spare), set(), set()
     loops: dict[Var, set[tuple[float, object]]] = defaultdict(set)  # where an array's elements are read
+    views: dict[Var, int] = defaultdict(int)  # how many lie between an array and its furthest reader
     for var in graph.outputs:
         loops[var].add((math.inf, var.shape))
     for step, op in reversed(placed):
         out = op.outputs[0]
-        if cost[out] > (0 if out in repeated else CHEAP if len(loops[out]) > 1 else math.inf):
+        in_demand = out in repeated or views[out] > MAX_VIEWS
+        if cost[out] > (0 if in_demand else CHEAP if len(loops[out]) > 1 else math.inf):
             stored.add(out)
         deferred = _is_lazy(op) and bool(out.shape) and out not in stored
         for var in op.inputs:
-            loops[var] |= loops[out] if deferred else {(step, var.shape if _reads_in_order(op) else id(op))}
+            if deferred:  # a view reads at indices of its own, which counts as another loop
+                loops[var] |= {(when, (id(op), loop) if op.name in VIEWS else loop) for when, loop in loops[out]}
+                views[var] = max(views[var], views[out] + (op.name in VIEWS))
+            else:
+                loops[var].add((step, var.shape if _reads_in_order(op) else id(op)))
             if (deferred and out in repeated) or _reads_repeatedly(op, var):
                 repeated.add(var)
             if (deferred and out in moved) or not _reads_in_order(op) or var.shape != _loop_shape(op):

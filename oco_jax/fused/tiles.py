@@ -53,7 +53,8 @@ class Layout:
         """The program's leaves in this layout. Those of rows and columns come stacked, in whole tiles."""
         packed = []
         for leaf, (_, scope, var) in zip(leaves, self.operands, strict=False):
-            tiled = leaf if scope is Scope.TABLE else leaf.reshape(-1, self.lanes[scope], var.size).swapaxes(1, 2)
+            lanes = self.lanes[scope]
+            tiled = leaf if scope is Scope.TABLE else leaf.reshape(len(leaf) // lanes, lanes, var.size).swapaxes(1, 2)
             packed.append(np.ascontiguousarray(tiled, var.dtype))
         return packed
 

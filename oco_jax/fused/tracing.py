@@ -13,9 +13,17 @@ from oco_jax.fused.graph import Graph, Op, Unsupported, Var, pruned
 
 DTYPES = {"bool", "float32", "float64"} | {f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)}
 CALLS = {"jit", "closed_call", "core_call", "custom_jvp_call", "custom_vjp_call", "remat2", "eval_jaxpr"}
-IDENTITIES = {"copy", "stop_gradient", "optimization_barrier", "name", "stage", "random_clone"}
+IDENTITIES = {"copy", "device_put", "stop_gradient", "optimization_barrier", "name", "stage", "random_clone"}
 # Parameters that change speed or placement, never a value.
-HINTS = {"sharding", "out_sharding", "weak_type", "unroll", "indices_are_sorted", "unique_indices"}
+HINTS = {
+    "sharding",
+    "out_sharding",
+    "weak_type",
+    "unroll",
+    "indices_are_sorted",
+    "unique_indices",
+    "branches_platforms",
+}
 
 EXPANSIONS: dict[str, Callable[..., Any]] = {}
 
@@ -46,8 +54,14 @@ def trace(function: Callable[..., Any], *arguments: Any) -> tuple[Graph, Any]:
     return _graph(traced.lojax.jaxpr), strong
 
 
+def _holds_keys(aval: Any) -> bool:
+    return jax.dtypes.issubdtype(aval.dtype, jax.dtypes.prng_key)
+
+
 def as_var(aval: Any) -> Var:
-    if jax.dtypes.issubdtype(aval.dtype, jax.dtypes.prng_key):
+    if not hasattr(aval, "dtype"):
+        raise Unsupported(f"values of type {aval}")
+    if _holds_keys(aval):
         if str(aval.dtype) != "key<fry>":
             raise Unsupported(f"random keys of type {aval.dtype}")
         return Var(aval.shape, np.dtype(np.uint64))
@@ -69,7 +83,7 @@ _signature = functools.cache(inspect.signature)
 
 def _constant(value: Any, aval: Any) -> Var:
     var = as_var(aval)
-    if jax.dtypes.issubdtype(aval.dtype, jax.dtypes.prng_key):
+    if _holds_keys(aval):
         words = np.asarray(jax.random.key_data(value), np.uint64)
         value = words[..., 0] << np.uint64(32) | words[..., 1]
     var.constant = np.asarray(value).astype(var.dtype)
@@ -106,7 +120,11 @@ def _equation(eqn: Any, inputs: list[Var], ops: list[Op]) -> list[Var]:
         raise Unsupported(f"`{name}`, which has a side effect")
     if name in IDENTITIES:
         return inputs
+    if name in ("random_bits", "random_split") and not jax.config.jax_threefry_partitionable:  # type: ignore[attr-defined]
+        raise Unsupported("`jax.random` with jax_threefry_partitionable off")
     outputs = [as_var(var.aval) for var in eqn.outvars]
+    if name == "gather" and "fill_value" in params and _holds_keys(eqn.outvars[0].aval):
+        params["fill_value"] = int(params["fill_value"]) * (2**32 + 1)  # it fills both words of a key
     if name in EXPANSIONS:
         accepted(EXPANSIONS[name], name, len(inputs), params)
         types = tuple(jax.ShapeDtypeStruct(var.shape, var.dtype) for var in inputs)
