@@ -1,5 +1,6 @@
 """Reading users' data."""
 
-from oco_jax.data.table import Table, load_table
+from oco_jax.data.sources import load_table
+from oco_jax.data.table import Table
 
 __all__ = ["Table", "load_table"]

@@ -38,7 +38,8 @@ class Market(Recorded):
         if not self.rounds:
             raise InputError(f"{table.origin} has one row of prices, and a round takes two")
         if not is_traced(table):
-            table.refuse(table.values <= 0, f"{kind} must be above 0")
+            hint = "; a relative is 1 plus the return" if kind == "relatives" else ""
+            table.refuse(table.values <= 0, f"{kind} must be above 0, not {{}}{hint}")
             if not self.insist and (other := _looks_like(table)) not in (kind, None):
                 raise InputError(
                     f"{table.origin} is given as {kind}, but looks like {other}; "

@@ -1,0 +1,115 @@
+"""Public data sets through the command line, against values from a separate NumPy and cvxpy calculation."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+import xarray as xr
+from typer.testing import CliRunner
+
+import oco_jax as oco
+from oco_jax.cli import app
+from oco_jax.data import load_table
+
+LEARNERS = """
+[[learners]]
+kind = "Hedge"
+schedule = "constant"
+step_size = { grid = [0.05, 0] }
+
+[[learners]]
+kind = "OGD"
+step_size = 0.05
+"""
+
+
+@pytest.fixture
+def run(real_data, tmp_path):
+    def run(kind, file, more=""):
+        config = tmp_path / "market.toml"
+        config.write_text(f"[environment]\nkind = 'Market'\n{kind} = '{real_data}/portfolio/{file}'\n{more}{LEARNERS}")
+        outcome = CliRunner().invoke(app, ["run", str(config), "--out", str(tmp_path), "--device", "cpu"])
+        assert outcome.exit_code == 0, outcome.output
+        with xr.open_datatree(tmp_path / "result.nc") as result:
+            result.load()
+        for name in ("Hedge", "OGD"):
+            assert result[name].attrs["engine"] == "fused"
+            assert (result[name]["gap"] < 1e-8).all()
+        return result
+
+    return run
+
+
+def wealth(losses):
+    return np.exp(-losses.isel(round=-1, seed=0).values)
+
+
+@pytest.mark.parametrize(
+    ("file", "rounds", "hedge", "uniform", "ogd", "best"),
+    [
+        ("nyse-o.mat", 5651, 27.0948896003, 27.0752463446, 27.1600331085, 250.5970749228),
+        ("djia.mat", 507, 0.8100301822, 0.8127260665, 0.8038715578, 1.2399284384),
+    ],
+)
+def test_final_wealth(run, file, rounds, hedge, uniform, ogd, best):
+    result = run("relatives", file)
+    assert result["OGD"]["round"][-1] == rounds
+    assert wealth(result["Hedge"]["loss"]) == pytest.approx([hedge, uniform], rel=1e-8)
+    assert wealth(result["OGD"]["loss"]) == pytest.approx(ogd, rel=1e-8)
+    assert wealth(result["OGD"]["best_loss"]) == pytest.approx(best, rel=1e-8)
+
+
+def test_prices_give_one_round_less(run):
+    hedge = run("prices", "djia.csv")["Hedge"].sel(step_size=0.05)
+    assert hedge["round"][-1] == 506
+    assert wealth(hedge["loss"]) == pytest.approx(0.8079708822, rel=1e-8)
+    assert wealth(hedge["best_loss"]) == pytest.approx(1.2521303138, rel=1e-8)
+
+
+def test_iroquois_and_kin_ark(run):
+    result = run("relatives", "nyse-o.mat", "columns = [19, 22]")
+    assert wealth(result["OGD"]["best_loss"]) == pytest.approx(73.70118, abs=5e-6)
+
+
+def exponentiated_gradient(relatives, step):
+    scores, losses = np.zeros(relatives.shape[1]), []
+    for row in relatives:
+        weights = np.exp(scores - scores.max())
+        growth = row @ weights / weights.sum()
+        losses.append(-np.log(growth))
+        scores += step * row / growth
+    return np.cumsum(losses)
+
+
+@pytest.mark.parametrize("engine", ["fused", "xla"])
+def test_a_huge_step_stays_finite(real_data, engine):
+    file, stable = real_data / "portfolio/nyse-o.mat", np.arange(1, 101)  # later, rounding may grow
+    game, learner = oco.Game(oco.Market(relatives=file)), oco.Hedge(step_size=1000, schedule="constant")
+    node = oco.sweep(game, learner, checkpoints=stable, engine=engine)["Hedge"]
+    assert node["round"][-1] == 5651
+    assert np.isfinite(node["regret"]).all()
+    assert not node["failed_at"].any()
+    twin = exponentiated_gradient(scipy.io.loadmat(file)["data"][: len(stable)], 1000)
+    np.testing.assert_allclose(node["loss"].sel(seed=0, round=stable), twin, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("file", ["nyse-o.mat", "djia.mat", "msci.mat", "sp500.mat", "tse.mat", "djia.csv"])
+def test_each_market_is_taken_only_as_what_it_is(real_data, file):
+    path = real_data / "portfolio" / file
+    kind, other = ("prices", "relatives") if file.endswith("csv") else ("relatives", "prices")
+    assert oco.Market(**{kind: path}).dim >= 24
+    with pytest.raises(oco.InputError, match=f"looks like {kind}.*`insist`"):
+        oco.Market(**{other: path})
+
+
+def test_prices_with_gaps(real_data):
+    path, columns = real_data / "portfolio/stock_prices.csv", ["XOM", "AAPL", "GE"]
+    with pytest.raises(oco.InputError, match="row 2, column 'GOOG': the value is missing"):
+        oco.Market(prices=path)
+    expected = pd.read_csv(path, converters=dict.fromkeys(columns, float))[columns]
+    np.testing.assert_array_equal(oco.Market(prices=path, columns=columns).prices.values, expected)
+
+
+def test_forecasts_of_electricity_load(real_data):
+    forecasts, targets = (load_table(real_data / f"experts/{name}.csv").values for name in ("experts", "targets"))
+    assert np.sqrt(((forecasts - targets) ** 2).mean(axis=0)).min() == pytest.approx(1479.796, abs=5e-4)
