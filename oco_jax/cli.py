@@ -52,12 +52,14 @@ def run(
 
     import rich
 
-    from oco_jax.config import load
+    from oco_jax.config import load, users_code
+    from oco_jax.engine.engines import find_device
     from oco_jax.engine.result import holds_experiment, save
     from oco_jax.report import plot, terminal
 
-    with _mistakes_as_messages():
+    with _mistakes_as_messages(), users_code(config.parent):
         sweep, stored, figure = load(config), out / "result.nc", out / "regret.pdf"
+        find_device(device.value if device else None)  # here, so that a refused run leaves no folder behind
         if stored.exists() and not overwrite and not holds_experiment(stored, sweep.attributes):
             raise InputError(f"{stored} holds a different experiment; choose another --out, or pass --overwrite")
         try:  # before the sweep, whose work would otherwise be lost
@@ -78,7 +80,7 @@ def list_components(name: Annotated[str | None, typer.Argument(help="One compone
     import dataclasses
     import inspect
 
-    from oco_jax.config import catalogue, find
+    from oco_jax.config import catalogue, find, users_code
     from oco_jax.core.component import Component
     from oco_jax.core.roles import Domain, Environment, Learner
 
@@ -88,7 +90,7 @@ def list_components(name: Annotated[str | None, typer.Argument(help="One compone
         return f"{kind.__name__}({', '.join(texts)})"
 
     if name is not None:
-        with _mistakes_as_messages():
+        with _mistakes_as_messages(), users_code(Path.cwd()):
             kind = find(name, Component, Path.cwd())
         typer.echo(f"{signature(kind)}\n\n{inspect.getdoc(kind)}")
         return

@@ -4,8 +4,11 @@ import contextlib
 import dataclasses
 import importlib
 import inspect
+import os
+import re
 import sys
 import tomllib
+import traceback
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -15,6 +18,7 @@ from oco_jax.core import axes
 from oco_jax.core.component import Component
 from oco_jax.core.game import Game
 from oco_jax.core.roles import Constants, Domain, Environment, Learner, Penalty
+from oco_jax.data.files import decoded, read_file
 from oco_jax.engine.sweep import Sweep
 from oco_jax.environments.recorded import Data
 from oco_jax.errors import InputError, unknown
@@ -32,8 +36,10 @@ def catalogue(role: Any = Component) -> dict[str, type[Component]]:
 
 
 def load(path: Path) -> Sweep:
+    """The checked sweep that a config describes. Nothing has compiled yet."""
+    text = decoded(read_file(path, MAX_BYTES), str(path))
     with _inside(str(path)):
-        config, folder = _parsed(path), path.parent
+        config, folder = _parsed(text), path.parent
         _check_keys(config, [*OPTIONS, *ROLES, "constants", "learners"], ["environment", "learners"])
         parts: dict[str, Any] = {}
         for name in (*ROLES, "constants"):
@@ -41,7 +47,9 @@ def load(path: Path) -> Sweep:
                 with _inside(f"[{name}]"):
                     build = _component if name in ROLES else _built
                     parts[name] = build(ROLES.get(name, Constants), config[name], folder)
-        options = {name: _value(config[name], folder) for name in OPTIONS if name in config}
+        options = {name: config[name] for name in OPTIONS if name in config}
+        with _inside("horizon"):
+            options["horizon"] = _value(config.get("horizon"), folder)
         return Sweep(Game(**parts), _learners(config["learners"], folder), **options)
 
 
@@ -53,15 +61,30 @@ def _inside(place: str) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
 
 
-def _parsed(path: Path) -> dict[str, Any]:
+@contextlib.contextmanager
+def users_code(folder: Path) -> Iterator[None]:
+    """Turn an exception that passed through a module in `folder` into a message that names the line."""
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"the file is over the limit of {MAX_BYTES >> 20} MiB for a config")
-        return tomllib.loads(path.read_text("utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"cannot read the file: {error.strerror}") from None
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"the file is not TOML in UTF-8: {error}") from None
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [x for x in frames if x.filename.endswith(".py") and Path(x.filename).parent == folder.resolve()]
+        if not own:
+            raise
+        summary = str(error).partition("\n")[0]
+        raise InputError(f"{own[-1].filename}, line {own[-1].lineno}: {type(error).__name__}: {summary}") from None
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        found = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(found[1]) - 1].strip()[:100] if found else ""
+        hint = "; write / between folders" * ("\\" in line)
+        raise InputError(f"the file is not valid TOML: {error}{f' in `{line}`' if line else ''}{hint}") from None
 
 
 def _check_keys(table: Any, known: list[str], required: list[str]) -> None:
@@ -70,6 +93,8 @@ def _check_keys(table: Any, known: list[str], required: list[str]) -> None:
     for key in table:
         if key in OPTIONS and key not in known:
             raise InputError(f"`{key}` belongs at the top of the file, above the first table")
+        if key in ("engine", "device", "out") and key not in known:
+            raise InputError(f"`{key}` is not part of a config; pass --{key} to the command")
         if key not in known:
             raise unknown("key", key, known)
     if missing := [key for key in required if key not in table]:
@@ -89,9 +114,8 @@ def _learners(tables: Any, folder: Path) -> list[tuple[Any, Component]]:
 
 def _component(role: Any, table: Any, folder: Path) -> Component:
     if not isinstance(table, dict) or not isinstance(table.get("kind"), str):
-        raise InputError(
-            f'expected a table with a `kind`, such as kind = "{next(iter(catalogue(role)), "file:Class")}"'
-        )
+        example = next(iter(catalogue(role)), "my_module:MyClass")
+        raise InputError(f'expected one table with a `kind`, such as kind = "{example}"')
     return _built(find(table["kind"], role, folder), {key: x for key, x in table.items() if key != "kind"}, folder)
 
 
@@ -102,21 +126,31 @@ def find(kind: str, role: Any, folder: Path) -> type[Component]:
         known = catalogue(role)
         same = [x for name, x in known.items() if name.casefold() == kind.strip().casefold()]
         if not same:
-            raise unknown("kind", kind, known)
+            raise InputError(f'{unknown("kind", kind, known)} (a class of your own is written "my_module:MyClass")')
         return same[0]
-    sys.path.insert(0, str(folder.resolve()))
-    importlib.invalidate_caches()
-    try:
-        found: Any = getattr(importlib.import_module(module_name.removesuffix(".py")), name, None)
-    except (ImportError, SyntaxError, ValueError) as error:
-        raise InputError(f"cannot import {module_name!r}: {error}") from None
-    finally:
-        sys.path.remove(str(folder.resolve()))
+    found: Any = getattr(_imported(module_name.removesuffix(".py"), folder.resolve()), name, None)
     if role not in getattr(found, "__mro__", ()):
         raise InputError(f"{module_name} has no {role.__name__} named {name!r}")
     if inspect.isabstract(found):
         raise InputError(f"{name} lacks the methods {', '.join(sorted(vars(found)['__abstractmethods__']))}")
     return found
+
+
+def _imported(name: str, folder: Path) -> Any:
+    if not all(part.isidentifier() for part in name.replace("-", "_").split(".")):
+        raise InputError(f'{name!r} is not the name of a module; for my_module.py, write "my_module:MyClass"')
+    sys.path.insert(0, str(folder))
+    importlib.invalidate_caches()
+    try:
+        module = importlib.import_module(name)
+    except (ImportError, SyntaxError) as error:
+        raise InputError(f"cannot import {name!r}: {error}") from None
+    finally:
+        sys.path.remove(str(folder))
+    beside = folder / f"{name}.py"
+    if beside.exists() and getattr(module, "__file__", None) != str(beside):
+        raise InputError(f"another module named {name!r} is already loaded; rename {beside}")
+    return module
 
 
 def _built(kind: type[Component], table: Any, folder: Path) -> Component:
@@ -127,7 +161,7 @@ def _built(kind: type[Component], table: Any, folder: Path) -> Component:
     for name, value in table.items():
         with _inside(name):
             is_path = fields[name].type == Data and isinstance(value, str)
-            values[name] = folder / Path(value).expanduser() if is_path else _value(value, folder)
+            values[name] = folder / os.path.expanduser(value) if is_path else _value(value, folder)
     return kind(**values)
 
 
@@ -136,6 +170,8 @@ def _value(value: Any, folder: Path) -> Any:
         return value
     if "kind" in value:
         return _component(Component, value, folder)
+    if "logspace" in value:  # the nearest spelling, linspace, would mislead
+        raise InputError("there is no logspace; write { geomspace = [low, high, count] }, with the ends themselves")
     _check_keys(value, ["grid", "geomspace", "linspace", "name"], [])
     forms = [key for key in value if key != "name"]
     if len(forms) != 1 or not isinstance(arguments := value[forms[0]], list):
