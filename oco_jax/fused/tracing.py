@@ -60,7 +60,7 @@ def _holds_keys(aval: Any) -> bool:
 
 def as_var(aval: Any) -> Var:
     if not hasattr(aval, "dtype"):
-        raise Unsupported(f"values of type {aval}")
+        raise Unsupported(f"values of type {type(aval).__name__}")
     if _holds_keys(aval):
         if str(aval.dtype) != "key<fry>":
             raise Unsupported(f"random keys of type {aval.dtype}")

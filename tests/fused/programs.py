@@ -100,3 +100,31 @@ def program(seed):
     state = [whole_numbers(shape, dtype, seed + n, 0, 16) for n, shape in enumerate(shapes)]
     state[1:] = [Shared(x[0]) if rng.random() < 0.3 else x for x in state[1:]]
     return lambda *arrays: _block(seed, 2, arrays), state
+
+
+CROWDED = [
+    lambda a, b: a + b + 1,
+    lambda a, b: a - b + 2,
+    lambda a, b: a[::-1],
+    lambda a, b: a + b[::-1] + 3,
+    lambda a, b: a - b.max(),
+    lambda a, b: a.at[1].set(b[0]),
+    lambda a, b: lax.dynamic_update_slice(a, b, [0]),
+    lambda a, b: lax.cond(b.max() % 2 == 0, lambda x: x[::-1] + 1, lambda x: x, a),
+    lambda a, b: lax.while_loop(lambda x: x[0] % 3 != 0, lambda x: x + 1, a),
+]
+
+
+def crowded_program(seed):
+    """Many short programs side by side, on arrays of one shape, so that any buffer could hold any result."""
+
+    def step(*arrays):
+        rng, results = random.Random(seed), []
+        for first in range(0, len(arrays), 2):
+            pool = list(arrays[first : first + 2])
+            for _ in range(rng.randint(2, 6)):
+                pool.append(rng.choice(CROWDED)(*(rng.choice(pool[-3:]) for _ in range(2))))
+            results += rng.sample([pool[-1], rng.choice(pool)], 2)
+        return tuple(results)
+
+    return step, [whole_numbers((5,), "int32", seed + n) for n in range(24)]

@@ -3,7 +3,7 @@ import pytest
 from jax import lax
 
 from tests.fused.harness import Shared, agree, assert_same, fused, whole_numbers, xla
-from tests.fused.programs import program
+from tests.fused.programs import crowded_program, program
 
 SHAPES = ((1, 8), (8, 8), (32, 3))
 
@@ -71,13 +71,26 @@ def test_a_scans_result_survives_an_update_of_its_copy():
     agree(update, whole_numbers((5,), "float32", low=1), whole_numbers((), "int32", 1, 0, 4))
 
 
-def check_program(seed):
-    step, state = program(seed)
+HAZARDS = {
+    "reversed over itself": lambda x, y: ((v := x[::-1] * 2 + 1) - v.max(), y),
+    "stored over another's target": lambda x, y: ((v := x * 2 + 1) - v.max(), (v + 1)[::-1]),
+    "read after an update": lambda x, y: ((v := x + 1).at[0].set(5), v * 2),
+    "returned after an update": lambda x, y: ((v := x + 1).at[0].set(5), v),
+    "swapped": lambda x, y: (y, x),
+    "swapped in a branch": lambda x, y: lax.cond(x[0] > 0, lambda a, b: (b, a[::-1]), lambda a, b: (a, a), x + 1, y),
+}
+
+
+@pytest.mark.parametrize("name", HAZARDS)
+def test_a_state_is_read_before_it_is_overwritten(name):
+    step, state = HAZARDS[name], [whole_numbers((9,), "int32", seed) for seed in (0, 1)]
+    assert_same(fused(step, *state, steps=2), xla(lambda *state: step(*step(*state)), *state))
+
+
+@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("make", [program, crowded_program])
+def test_random_programs(make, seed, x64):
+    step, state = make(seed)
     expected = xla(lambda *state: lax.fori_loop(0, 2, lambda _, state: step(*state), state), *state)
     width, unroll = [(8, 8), (1, 8), (16, 3), (4, 32)][seed % 4]
     assert_same(fused(step, *state, steps=2, width=width, unroll=unroll), expected, epsilons=1)
-
-
-@pytest.mark.parametrize("seed", range(32))
-def test_random_programs(seed, x64):
-    check_program(seed)

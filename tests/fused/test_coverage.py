@@ -46,7 +46,7 @@ IDIOMS = {
     ],
 }
 
-NEWER = ["fmuladd", "log2", "one_minus_square", "polynomial"]  # primitives that the oldest JAX lacks
+NEWER = {"empty", "fmuladd", "log2", "one_minus_square", "polynomial", "unstack"}  # older JAX may not emit these
 
 REFUSED = {
     "the primitive `eigh`": lambda x: jnp.linalg.eigh(jnp.outer(x, x))[0],
@@ -62,7 +62,7 @@ REFUSED = {
     "`dot_general` with the precision": lambda x: jnp.dot(x, x, precision="BF16_BF16_F32"),
     "code that depends on the platform": lambda x: lax.platform_dependent(x, cpu=jnp.exp, default=jnp.log),
     "with a result of int32": lambda x: lax.dot(x, x, preferred_element_type="int32"),
-    "values of type Tok": lambda x: (lax.create_token(), x)[1],
+    "values of type AbstractToken": lambda x: (lax.create_token(), x)[1],
     "`rem` of floats": lambda x: x % 2,
     "`scatter` with a function to apply": lambda x: x.at[x.argmax()].apply(jnp.exp),
     "`sort` of more than 128 elements": lambda x: jnp.sort(jnp.tile(x, 50)),
@@ -112,4 +112,4 @@ def test_every_rule_is_tested():
             tracing.trace(function, *arguments)
     seen = {call.args[0].primitive.name for call in spy.call_args_list}
     untested = {*ELEMENTWISE, *RULES, *CONTROL_FLOW, *tracing.EXPANSIONS} - seen
-    assert not untested - {name for name in NEWER if not hasattr(lax, f"{name}_p")}
+    assert untested <= (NEWER if jax.__version_info__ < (0, 12) else set())

@@ -24,11 +24,11 @@ def erf_inv(x):
 
 # Each function's reference, and its largest error in units in the last place.
 FUNCTIONS = {
-    "erf_inv": (erf_inv, 8),
-    "exp": (np.exp, 1.1),
-    "exp2": (np.exp2, 1.1),
+    "erf_inv": (erf_inv, 6),
+    "exp": (np.exp, 1),
+    "exp2": (np.exp2, 1),
     "expm1": (np.expm1, 1.5),
-    "log": (np.log, 1.1),
+    "log": (np.log, 1),
     "log1p": (np.log1p, 1.5),
     "log2": (np.log2, 2),
     "logistic": (lambda x: 1 / (1 + np.exp(-x)), 2.5),
@@ -84,7 +84,7 @@ def test_error_of_pow(precision):
     exact = np.power(x.astype(np.longdouble), y.astype(np.longdouble))
     # Within an error of the ends of the range, a result may fall on either side.
     clear = ~(abs(exact / info.max - 1) < 2 * info.eps) & ~(abs(exact / info.tiny - 1) < 2 * info.eps)
-    assert worst_error(fused(lax.pow, x[clear], y[clear]), exact[clear], flushes=True) <= 1.1
+    assert worst_error(fused(lax.pow, x[clear], y[clear]), exact[clear], flushes=True) <= 1
 
 
 def test_special_cases_of_pow(precision):
