@@ -1,7 +1,6 @@
 """Axes: the values that a field takes across a sweep."""
 
 import math
-import numbers
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from decimal import Context, Decimal, localcontext
@@ -75,7 +74,8 @@ def _spaced(
     kind: str, low: float, high: float, count: int, between: Callable[[Decimal, Decimal, Decimal], Decimal]
 ) -> list[float]:
     """Decimal arithmetic gives the same bits on every machine, which NumPy's vector code does not."""
-    if not all(isinstance(x, numbers.Real) and math.isfinite(x) for x in (low, high, count)) or count % 1:
+    finite = (np.ndim(x) == 0 and np.asarray(x).dtype.kind in "fiu" and math.isfinite(x) for x in (low, high, count))
+    if not all(finite) or count % 1:
         raise InputError(f"{kind} takes two finite ends and a whole count, not {[low, high, count]}")
     _check_count(kind, count)
     ends = Decimal(repr(float(low))), Decimal(repr(float(high)))

@@ -71,7 +71,9 @@ def _static_check(annotation: Any, whole: bool) -> Callable[[Any], Any]:
         try:
             return adapter.validate_python(value, strict=True)
         except pydantic.ValidationError as error:
-            wanted = error.errors()[0]["msg"].replace("Input should", "must").replace("a valid integer", "whole")
+            wanted = (
+                error.errors()[0]["msg"].replace("Input should", "must").replace("a valid integer", "a whole number")
+            )
             raise InputError(f"{wanted}, not {reprlib.repr(value)}") from None
 
     return check
@@ -92,6 +94,12 @@ class Rule(NamedTuple):
     check: Callable[[Any], Any]
     static: bool = False
     optional: bool = False
+
+    def single(self, name: str, value: Any) -> Any:
+        """The checked value of an option that takes no axis."""
+        if isinstance(value, Axis):
+            raise InputError(f"{name} takes no axis")
+        return self.settle(name, value)[0]
 
     def settle(self, name: str, value: Any) -> tuple[Any, bool]:
         """The checked value, and whether it is static. An axis is a leaf until a sweep resolves it."""

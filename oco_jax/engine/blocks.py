@@ -1,11 +1,12 @@
 """Playing a table in blocks of bounded memory, on a thread per core."""
 
 import bisect
+import collections
 import itertools
 import threading
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
 import jax
@@ -24,13 +25,20 @@ def in_parallel(task: Callable[[Any, threading.Event], None], items: Iterable[An
     stopped, x64 = threading.Event(), jax.dtypes.canonicalize_dtype(float) == np.float64
 
     def run(item: Any) -> None:
-        with jax.enable_x64(x64):  # the setting is per thread
-            task(item, stopped)
+        try:
+            with jax.enable_x64(x64):  # the setting is per thread
+                if not stopped.is_set():
+                    task(item, stopped)
+        except BaseException:
+            stopped.set()
+            raise
 
     with ThreadPoolExecutor(workers) as pool:
         try:
-            for future in as_completed([pool.submit(run, item) for item in items]):
-                future.result()
+            waiting = collections.deque(pool.submit(run, item) for item in items)
+            while waiting:  # with a timeout, because an endless wait ignores Ctrl-C on some systems
+                if wait([waiting[0]], LEG_SECONDS).done:
+                    waiting.popleft().result()
         finally:
             stopped.set()
             pool.shutdown(cancel_futures=True)

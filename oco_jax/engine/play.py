@@ -43,8 +43,8 @@ def play(
     >>> bool(jnp.isfinite(slope))
     True
     """
-    rule_for(Game).settle("game", game)
-    rule_for(Learner).settle("learner", learner)
+    rule_for(Game).single("game", game)
+    rule_for(Learner).single("learner", learner)
     if any(isinstance(leaf, Axis) for leaf in jax.tree.leaves((game, learner, horizon))):
         raise InputError("`play` takes no axes; use `sweep`, or `jax.vmap` over `play`")
     match = prepared(game, learner, checked_horizon(horizon))

@@ -1,7 +1,6 @@
 """Many learners, settings and seeds at once."""
 
 import json
-import numbers
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
@@ -64,8 +63,8 @@ class Sweep:
         precision: Precision = "float64",
         checkpoints: Any = DEFAULT_COUNT,
     ) -> None:
-        rule_for(Game).settle("game", game)
-        rule_for(Precision).settle("precision", precision)
+        rule_for(Game).single("game", game)
+        rule_for(Precision).single("precision", precision)
         learners, horizon, seeds = _labelled(learners), checked_horizon(horizon), _seed_numbers(seeds)
         self.x64 = precision == "float64"
         self.plans = {label: Plan(game, learner, horizon, seeds) for label, learner in learners.items()}
@@ -87,8 +86,8 @@ class Sweep:
         self.attributes = result.attributes(config, [match.code for match in matches])
 
     def run(self, engine: Engine = "auto", device: Device | None = None, progress: bool = False) -> xr.DataTree:
-        rule_for(Engine).settle("engine", engine)
-        hardware = engines.find_device(rule_for(Device | None).settle("device", device)[0])
+        rule_for(Engine).single("engine", engine)
+        hardware = engines.find_device(rule_for(Device | None).single("device", device))
         with jax.enable_x64(self.x64):
             choices = {
                 label: engines.choose(tables, engine, hardware, len(self.rounds))
@@ -133,7 +132,7 @@ def _labelled(learners: Any) -> dict[str, Learner]:
     found: dict[str, Learner] = {}
     for item in listed.items() if isinstance(listed, Mapping) else listed:
         label, learner = item if isinstance(item, tuple) and len(item) == 2 else (type(item).__name__, item)
-        rule_for(Learner).settle("a learner", learner)
+        rule_for(Learner).single("a learner", learner)
         if not isinstance(label, str) or not label.strip() or "\0" in label:
             raise InputError(f"a learner's label must be some text, not {label!r}")
         if label in found:
@@ -145,10 +144,10 @@ def _labelled(learners: Any) -> dict[str, Learner]:
 
 
 def _seed_numbers(seeds: Any) -> np.ndarray:
-    if isinstance(seeds, numbers.Real) and not isinstance(seeds, bool):
-        if not (1 <= float(seeds) <= MAX_SEEDS and float(seeds).is_integer()):
+    if isinstance(seeds, int | float | np.integer) and not isinstance(seeds, bool):
+        if not (1 <= seeds <= MAX_SEEDS and seeds % 1 == 0):
             raise InputError(f"seeds must be a count from 1 to {MAX_SEEDS:,}, or a list of seeds, not {seeds}")
-        return np.arange(int(float(seeds)), dtype=np.uint32)
+        return np.arange(int(seeds), dtype=np.uint32)
     listed = np.array(list(seeds) if isinstance(seeds, Iterable) else [], object)
     whole = all(np.ndim(x) == 0 and np.asarray(x).dtype.kind in "iu" and 0 <= int(x) < 2**32 for x in listed)
     if not (whole and listed.size):

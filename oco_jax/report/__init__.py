@@ -1,1 +1,5 @@
 """Figures and tables from a result."""
+
+from oco_jax.report import plot
+
+__all__ = ["plot"]

@@ -24,19 +24,17 @@ def on_simplex(hessian: Array, b: Array, start: Array) -> Array:
 
 def _newton_step(hessian: Array, gradient: Array, free: Array, keep_sum: bool) -> Array:
     """The step to the minimum along the free coordinates."""
-    diagonal = jnp.diag(hessian)
+    scale = jnp.diag(hessian)
     if keep_sum:
-        # A constant added to every entry changes nothing on the plane, and removes one null direction.
-        typical = jnp.min(jnp.where(free & (diagonal > 0), diagonal, jnp.inf))
-        hessian = hessian + lax.stop_gradient(jnp.where(typical < jnp.inf, typical, 1))
-        gradient = gradient - jnp.sum(jnp.where(free, gradient, 0)) / jnp.sum(free)
-    ridge = 4 * len(free) * jnp.finfo(hessian.dtype).eps * jnp.diag(hessian)
-    factor = cho_factor(jnp.where(free[:, None] & free, hessian, 0) + jnp.diag(jnp.where(free, ridge, 1)))
+        # The free coordinate with the least curvature makes up for the others' moves.
+        pivot = jnp.argmin(jnp.where(free, scale, jnp.inf))
+        hessian = hessian - hessian[pivot] - hessian[:, pivot, None] + scale[pivot]
+        gradient, is_pivot = gradient - gradient[pivot], jnp.arange(len(free)) == pivot
+        free &= ~is_pivot
+    ridge = jnp.where(free & (scale > 0), 4 * len(free) * jnp.finfo(scale.dtype).eps * scale, 1)
+    factor = cho_factor(jnp.where(free[:, None] & free, hessian, 0) + jnp.diag(ridge))
     step = cho_solve(factor, jnp.where(free, -gradient, 0))
-    if not keep_sum:
-        return step
-    normal = cho_solve(factor, free.astype(step.dtype))
-    return step - normal * (step.sum() / normal.sum())
+    return jnp.where(is_pivot, -step.sum(), step) if keep_sum else step
 
 
 def _active_set(hessian: Array, b: Array, low: Array, high: Array, start: Array, keep_sum: bool) -> Array:
