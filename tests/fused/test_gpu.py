@@ -1,0 +1,103 @@
+"""The GPU path: on a GPU if there is one, and otherwise as far as a CPU can check it."""
+
+import gc
+import re
+import shutil
+import subprocess
+import sys
+import types
+
+import jax
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import oco_jax as oco
+from oco_jax.engine import engines
+from oco_jax.engine.sweep import Sweep
+from oco_jax.fused import gpu
+from tests import golden
+from tests.fused.emulated_gpu import DEVICE, Driver
+
+
+class Noisy(oco.Learner):
+    def init(self, now):
+        return now.domain.center(now.dim)
+
+    def update(self, x, now, gradient):
+        kick = jax.random.normal(now.key, x.shape)[jax.numpy.argsort(gradient)] * jax.numpy.array([1, 2, 3.0])
+        return now.domain.project(jax.numpy.round(4 * x) / 4 - (gradient + jax.numpy.tanh(kick)) / now.t**0.75)
+
+
+@pytest.fixture
+def driver(monkeypatch):
+    driver, ptx = Driver(), gpu.ptx
+
+    def remembered(module):
+        driver.sources[text := ptx(module)] = str(module)
+        return text
+
+    monkeypatch.setitem(sys.modules, "cuda", types.ModuleType("cuda"))
+    monkeypatch.setitem(sys.modules, "cuda.bindings", types.SimpleNamespace(driver=driver))
+    monkeypatch.setattr(gpu, "ptx", remembered)
+    find = engines.find_device
+    monkeypatch.setattr(engines, "find_device", lambda kind: DEVICE if kind == "gpu" else find(kind))
+    yield driver
+    engines._fused_kernel.cache_clear()
+
+
+@pytest.fixture(params=["emulated", pytest.param("real", marks=pytest.mark.gpu)])
+def any_gpu(request):
+    return request.getfixturevalue("driver") if request.param == "emulated" else None
+
+
+@pytest.mark.parametrize("name", golden.SWEEPS)
+def test_golden_hashes(name, precision, any_gpu):
+    assert golden.digest(golden.run(name, precision, device="gpu")) == golden.HASHES[name, precision]
+
+
+@pytest.mark.parametrize(
+    ("learner", "seeds", "horizon"),
+    [(Noisy(), 70, 20), (oco.OGD(oco.geomspace(0.1, 10, 60)), 3, 1500), (oco.OGD(oco.grid([1, 2, 3])), 150, 9)],
+    ids=["user's learner", "warps along settings", "warps along seeds"],
+)
+def test_same_bits_as_the_cpu(learner, seeds, horizon, any_gpu):
+    game = oco.Game(oco.UniformLosses(3), oco.Ball(oco.grid([1, 2])))
+    on_cpu, on_gpu = (
+        oco.sweep(game, {"it": learner}, horizon, seeds, device=x, checkpoints=2)["it"] for x in ("cpu", "gpu")
+    )
+    assert on_gpu.engine == "fused"
+    for name in ("loss", "best_loss", "failed_at"):
+        assert_array_equal(on_gpu[name], on_cpu[name])
+    gc.collect()
+    assert not (any_gpu and any_gpu.memory)
+
+
+def test_the_ptx_rounds_as_ieee_does_and_assembles(driver, precision, tmp_path):
+    golden.run("market", precision, device="gpu")
+    oco.sweep(oco.Game(oco.Rademacher(3)), Noisy(), 2, precision=precision, device="gpu")
+    assert len(driver.sources) == 2
+    for text in driver.sources:
+        # Without an explicit rounding mode, the assembler may fuse a product and a sum.
+        assert not re.findall(r"\b(?:add|sub|mul|mad|div)\.f(?:32|64)|\.approx|\.ftz|div\.full|\.extern", text)
+        assert re.search(r"\bdiv\.rn\.f", text)
+    if not shutil.which("ptxas"):
+        pytest.skip("assembling needs ptxas")
+    for text in driver.sources:
+        (tmp_path / "kernel.ptx").write_text(text)
+        subprocess.run(["ptxas", "-arch=sm_90", "kernel.ptx", "-o", "kernel.cubin"], cwd=tmp_path, check=True)
+
+
+def test_a_large_state_is_left_to_xla(driver):
+    sweep = Sweep(oco.Game(oco.Rademacher(300)), oco.OGD(), 5)
+    with jax.enable_x64(True):
+        choice = engines.choose(sweep.tables["OGD"], "auto", DEVICE, slots=5)
+    assert (choice.engine, driver.sources) == ("xla", {})
+    assert "state of over" in choice.reason
+
+
+@pytest.mark.gpu
+def test_xla_on_a_gpu_keeps_float32_products_exact():
+    game = oco.Game(oco.UniformLosses(300))
+    fused, xla = (oco.sweep(game, oco.OGD(), 50, 64, precision="float32", device=x)["OGD"] for x in ("cpu", "gpu"))
+    assert (fused.engine, xla.engine) == ("fused", "xla")
+    assert_allclose(xla["loss"], fused["loss"], atol=1e-4)

@@ -1,0 +1,29 @@
+import contextlib
+
+import jax
+import pytest
+
+import oco_jax as oco
+from oco_jax.engine import engines
+
+each_engine = pytest.mark.parametrize("engine", ["fused", "xla"])
+
+
+def node(game, learner, *arguments, **options):
+    return oco.sweep(game, {"it": learner}, *arguments, **options)["it"]
+
+
+@contextlib.contextmanager
+def compiles():
+    """Yields a list that names each compile on either engine by the end of the block."""
+    seen, before = [], engines._fused_kernel.cache_info().misses
+
+    def listen(event, seconds, **_):
+        seen.extend(["xla"] * ("backend_compile" in event))
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    try:
+        yield seen
+    finally:
+        jax.monitoring.unregister_event_duration_listener(listen)
+        seen.extend(["fused"] * (engines._fused_kernel.cache_info().misses - before))
