@@ -104,7 +104,8 @@ def in_threads(peer: Peer, size: int) -> Peer:
 def tuned(kind: str, dim: int, rounds: int, on_gpu: bool) -> Iterator[Peer]:
     """Every version worth trying; the benchmark keeps the quickest."""
     unroll = 8 if on_gpu else 4
-    forms = [(usual_round, unroll if on_gpu else 1, False)]
+    # optax's simplex projection sorts, and is never in the running.
+    forms = [] if kind == "simplex" else [(usual_round, unroll if on_gpu else 1, False)]
     forms += itertools.product([lean_round], (1, unroll), (False, True))
     for form in forms:
         peer = ahead(kind, dim, rounds, *form)

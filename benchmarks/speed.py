@@ -26,7 +26,7 @@ WORKLOADS = {
 SHAPES = {"cpu": (1024, 32), "gpu": (4096, 128)}  # seeds and step sizes
 ROUNDS = 10_240
 JAX_ROUNDS = 512  # slower peers play a share of the job; their rate does not depend on its length
-REPEATS = 3
+REPEATS = 5
 
 
 def ours(name: str, precision: str, device: str, steps: np.ndarray, seeds: int, rounds: int) -> Any:
@@ -61,8 +61,11 @@ def rates(name: str, precision: str, device: str) -> dict[str, float]:
     if not on_gpu:
         from benchmarks import numba_peers
 
-        jobs["Numba"] = job(numba_peers.by_game(kind, dim, ROUNDS, real, width), seeds[:64], ROUNDS)
-        jobs["Numba lanes"] = job(numba_peers.by_lane(kind, dim, ROUNDS, real, width), seeds[:256], ROUNDS)
+        versions = (
+            job(peer, seeds[: 256 if dim < 20 else 32], ROUNDS)
+            for peer in numba_peers.tuned(kind, dim, ROUNDS, real, width)
+        )
+        jobs["Numba"] = min(versions, key=lambda candidate: best_seconds(candidate[0], 1))
     expected = {rounds: sweep(rounds) for rounds in (JAX_ROUNDS, ROUNDS)}
     for peer, (run, _) in jobs.items():
         check(np.asarray(run()), expected[JAX_ROUNDS if "JAX" in peer else ROUNDS])

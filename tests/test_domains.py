@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import oco_jax as oco
 from oco_jax.config import catalogue
-from tests.lanes import on_lanes
+from tests.fused import harness
 
 DIM = 5
 LOW, HIGH = np.array([-1, 0, 0.5, -2, 3]), np.array([1, 0, 2, -1, 7])
@@ -34,7 +34,11 @@ contains = jax.jit(lambda domain, x: domain.contains(x))
 def projected(request):
     def run(domain, y):
         y = jnp.asarray(y, float)
-        return np.asarray(project(domain, y)) if request.param == "xla" else on_lanes(domain.project, y[None])[0]
+        return (
+            np.asarray(project(domain, y))
+            if request.param == "xla"
+            else harness.fused(domain.project, np.asarray(y)[None])[0]
+        )
 
     return run
 
@@ -110,7 +114,7 @@ def test_engines_agree(name, dim, precision):
     domain = DOMAINS[name][0] if dim == DIM else type(DOMAINS[name][0])()
     rng = np.random.default_rng(2)
     ys = (rng.normal(size=(64, dim)) * 10.0 ** rng.choice([-30, -2, -1, 0, 1, 30], (64, 1))).astype(precision)
-    found = on_lanes(domain.project, ys)
+    found = harness.fused(domain.project, ys)
     assert_allclose(found, jax.vmap(domain.project)(ys), atol=8 * np.finfo(precision).eps)
     assert jax.vmap(domain.contains)(found).all()
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 from oco_jax.core import random
-from tests.lanes import on_lanes
+from tests.fused import harness
 
 KEY = jax.random.key(7)
 SAMPLERS = {
@@ -60,7 +60,7 @@ def test_philox_gives_the_known_answers_of_random123(key, counter, expected):
 def test_draws_are_pinned_on_both_engines_in_both_precisions(name, precision):
     seeds = np.array([*range(63), 2**32 - 1], np.uint32)
     with jax.threefry_partitionable(False):
-        fused, xla = on_lanes(by_seed(name), seeds), jax.jit(jax.vmap(by_seed(name)))(seeds)
+        fused, xla = harness.fused(by_seed(name), seeds), jax.jit(jax.vmap(by_seed(name)))(seeds)
     # Only a normal draw rounds, so only it differs in its last bits.
     assert_allclose(fused.astype(float), np.asarray(xla, float), rtol=8 * np.finfo(precision).eps * (name == "normal"))
     digest = hashlib.sha256(np.ascontiguousarray(fused, "<f8")).hexdigest()[:16]

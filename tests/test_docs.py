@@ -1,0 +1,39 @@
+"""The examples in the docs run, and every shipped config loads."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from oco_jax import config
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+def test_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(blocks(page, "python")), {"__name__": "__main__"})
+
+
+def test_configs_load(tmp_path):
+    examples = [text for page in PAGES for text in blocks(page, "toml") if "[environment]" in text]
+    assert examples
+    for text in [*examples, *(path.read_text() for path in (ROOT / "configs").glob("*.toml"))]:
+        (tmp_path / "example.toml").write_text(text, "utf-8")
+        assert config.load(tmp_path / "example.toml").plans
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\(([\w./-]+)[)#]", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_ci_runs_the_readmes_test_command():
+    assert blocks(ROOT / "README.md", "sh")[1] in (ROOT / ".ci" / "run").read_text()
