@@ -19,8 +19,9 @@ from oco_jax.fused import Scope
 Curves = dict[str, np.ndarray]  # indexed [problem, seed, setting, checkpoint]; an axis of 1 is shared
 
 
-def _float64(value: Any) -> np.ndarray:
-    return np.add(*value, dtype=np.float64) if isinstance(value, Total) else value
+def _write(target: np.ndarray, value: Any) -> np.ndarray:
+    """A compensated total's two parts meet only here, in float64."""
+    return np.add(*(value if isinstance(value, Total) else (value, 0)), out=target, dtype=np.float64)
 
 
 def solved_comparators(table: GameTable, checkpoints: np.ndarray, advanced: Callable[[int], None]) -> Curves:
@@ -33,7 +34,7 @@ def solved_comparators(table: GameTable, checkpoints: np.ndarray, advanced: Call
         # The search is a long chain of small steps, which a GPU would only slow down.
         arguments = jax.device_put((table.one(row).replace(learner=None), checkpoints), cpu)
         for name, value in jax.device_get(hindsight.solved_comparator(*arguments)).items():
-            found[name][row // step] = _float64(value)
+            _write(found[name][row // step], value)
         advanced(step)
 
     with jax.enable_x64(True):
@@ -79,21 +80,17 @@ def played(
             return arrays[name]
 
     def keep(rows: slice, columns: slice, notes: dict[str, Any], records: dict[str, Any]) -> None:
-        failed_at = records.pop("failed_at")
+        failed_at, wide = records.pop("failed_at"), (table.columns, len(checkpoints))
         array("failed_at", (table.columns,), np.int64)[rows, columns] = failed_at[..., -1]
-        values = {name: _float64(value)[:, None] for name, value in notes.items()}
-        for name, value in values.items():
-            array(name, (1, len(checkpoints)))[rows] = value
-        values |= {name: _float64(value) for name, value in records.items()}
+        values = {name: _write(array(name, wide)[rows, columns], value) for name, value in records.items()}
+        for name, value in notes.items():
+            values[name] = _write(array(name, (1, len(checkpoints)))[rows, 0], value)[:, None]
         if failed_at[..., -1].any():
             values["loss"][failed_at > 0] = np.nan
-        for name in records:
-            array(name, (table.columns, len(checkpoints)))[rows, columns] = values[name]
-        regret = array("regret", (table.columns, len(checkpoints)))[rows, columns]
         if solved:
             problem, seed = np.divmod(np.arange(rows.start, rows.stop), len(table.seeds))
             values["best_loss"] = solved["best_loss"][problem, seed % solved["best_loss"].shape[1]]
-        np.subtract(values["loss"], values["best_loss"], out=regret)
+        np.subtract(values["loss"], values["best_loss"], out=array("regret", wide)[rows, columns])
 
     play_table(table, compiled, checkpoints.tolist(), cores, np.errstate(all="ignore")(keep), advanced)
     curves = {name: value.reshape(*grid, *value.shape[1:]) for name, value in arrays.items()} | solved

@@ -13,6 +13,7 @@ from oco_jax.errors import InputError
 from oco_jax.fused import CpuKernel, GpuKernel, Scope, Stages, Unsupported
 
 BLOCK_BYTES = {"cpu": 2**22, "gpu": 2**29}
+BLOCK_ROUNDS = 2**22  # outweighs the Python around a block
 GPU_REGISTER_BYTES = 1024  # what one thread can hold; past it, XLA is as quick
 
 
@@ -112,7 +113,9 @@ def _fused(table: GameTable, device: Any, slots: int, insist: bool) -> Compiled:
     )
     width = -(-across // pieces)
     fits = budget // (tile[0] * (row_bytes + width * tile[1] * cell_bytes))
-    height = max(min(fits, down if on_gpu else down // (4 * cores)), 1)
+    # On a CPU, small blocks share out evenly, and their records are still in cache when they are read.
+    enough = -(-BLOCK_ROUNDS // (math.prod(tile) * width * table.match.horizon))
+    height = max(min(fits, down) if on_gpu else min(fits, down // cores, enough), 1)
     return Compiled(kernel, tile, (height, width), stages.nbytes("state"))
 
 

@@ -13,9 +13,6 @@ from oco_jax.fused.graph import Graph, Op, Var
 from oco_jax.fused.indexing import VIEWS, WRITES
 from oco_jax.fused.reductions import FOLDS
 
-# An array that two loops read is stored if an element takes more instructions than this.
-CHEAP = 1
-COSTS = {"div": 8, "sqrt": 8, "rem": 8}
 # Reading an element recurses through the views it depends on, and Python's stack is short.
 MAX_VIEWS = 32
 IN_PLACE = {"cond", "while", *WRITES} - {"concatenate"}
@@ -31,7 +28,7 @@ class Schedule(NamedTuple):
 
 
 def schedule(graph: Graph, overwritable: Collection[Var] = ()) -> Schedule:
-    placed, cost = _placed(graph)
+    placed, computed = _placed(graph)
     spare = _spare(graph, placed)
     stored, repeated, moved = set(spare), set(), set()
     loops: dict[Var, set[tuple[float, object]]] = defaultdict(set)  # where an array's elements are read
@@ -40,8 +37,7 @@ def schedule(graph: Graph, overwritable: Collection[Var] = ()) -> Schedule:
         loops[var].add((math.inf, var.shape))
     for step, op in reversed(placed):
         out = op.outputs[0]
-        in_demand = out in repeated or views[out] > MAX_VIEWS
-        if cost[out] > (0 if in_demand else CHEAP if len(loops[out]) > 1 else math.inf):
+        if out in computed and (len(loops[out]) > 1 or out in repeated or views[out] > MAX_VIEWS):
             stored.add(out)
         deferred = _is_lazy(op) and bool(out.shape) and out not in stored
         for var in op.inputs:
@@ -66,22 +62,21 @@ def schedule(graph: Graph, overwritable: Collection[Var] = ()) -> Schedule:
     return Schedule([[op for when, op in placed if when == step] for step in steps], stored, spare, homes)
 
 
-def _placed(graph: Graph) -> tuple[list[tuple[int, Op]], dict[Var, int]]:
-    """Each operation with its earliest step, and the instructions that an element of each array takes."""
+def _placed(graph: Graph) -> tuple[list[tuple[int, Op]], set[Var]]:
+    """Each operation with its earliest step, and the arrays whose elements take arithmetic to read."""
     ready: dict[Var, int] = defaultdict(int)
-    cost: dict[Var, int] = defaultdict(int)
+    computed: set[Var] = set()
     placed = []
     for op in graph.ops:
         # An operation that reads at its own indices waits until its inputs could be stored.
         waits = not _reads_in_order(op)
-        step = max((ready[var] + (waits and cost[var] > 0) for var in op.inputs), default=0)
+        step = max((ready[var] + (waits and var in computed) for var in op.inputs), default=0)
         placed.append((step, op))
         for var in op.outputs:
             ready[var] = step + _is_whole_reduction(op)
-            if var.shape and _is_lazy(op):
-                own = COSTS.get(op.name, 1) if op.name in ELEMENTWISE else 0
-                cost[var] = min(own + sum(cost[x] for x in op.inputs), 100)
-    return placed, cost
+            if var.shape and (op.name in ELEMENTWISE or (op.name in VIEWS and computed.intersection(op.inputs))):
+                computed.add(var)
+    return placed, computed
 
 
 def _spare(graph: Graph, placed: list[tuple[int, Op]]) -> set[Var]:
