@@ -5,21 +5,18 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from oco_jax.core.fields import NonNegative
 from oco_jax.core.numerics import dot, ratio, scaled_norm
-from oco_jax.core.roles import Domain
+from oco_jax.domains.norm_ball import NormBall
 from oco_jax.domains.points import as_point, rounding
 from oco_jax.solvers import quadratic
 
 
-class Ball(Domain):
+class Ball(NormBall):
     """The points within `radius` of 0 in the Euclidean norm.
 
     >>> Ball(radius=5).project([6.0, 8.0]).tolist()
     [3.0, 4.0]
     """
-
-    radius: NonNegative = 1.0
 
     def project(self, y: ArrayLike) -> Array:
         y = as_point(y)
@@ -33,15 +30,6 @@ class Ball(Domain):
     def linear_minimizer(self, g: ArrayLike) -> Array:
         g = as_point(g)
         return _direction(g) * -jnp.asarray(self.radius, g.dtype)
-
-    def diameter(self, dim: int) -> ArrayLike:
-        return 2 * self.radius
-
-    def reach(self, dim: int) -> ArrayLike:
-        return self.radius
-
-    def center(self, dim: int) -> Array:
-        return jnp.zeros(dim)
 
     def contains(self, x: ArrayLike) -> Array:
         x = as_point(x)

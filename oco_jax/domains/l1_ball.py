@@ -4,22 +4,19 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from oco_jax.core.fields import NonNegative
 from oco_jax.core.numerics import dot
-from oco_jax.core.roles import Domain
+from oco_jax.domains.norm_ball import NormBall
 from oco_jax.domains.points import as_point, rounding, vertex
 from oco_jax.domains.simplex import project_to_sum
 from oco_jax.solvers import quadratic
 
 
-class L1Ball(Domain):
+class L1Ball(NormBall):
     """The points whose absolute values sum to at most `radius`.
 
     >>> L1Ball().project([2.0, -1.5]).tolist()
     [0.75, -0.25]
     """
-
-    radius: NonNegative = 1.0
 
     def project(self, y: ArrayLike) -> Array:
         y = as_point(y)
@@ -39,15 +36,6 @@ class L1Ball(Domain):
     def linear_minimizer(self, g: ArrayLike) -> Array:
         g = as_point(g)
         return vertex(g, jnp.argmax(abs(g))) * jnp.sign(g) * -jnp.asarray(self.radius, g.dtype)
-
-    def diameter(self, dim: int) -> ArrayLike:
-        return 2 * self.radius
-
-    def reach(self, dim: int) -> ArrayLike:
-        return self.radius
-
-    def center(self, dim: int) -> Array:
-        return jnp.zeros(dim)
 
     def contains(self, x: ArrayLike) -> Array:
         x = as_point(x)

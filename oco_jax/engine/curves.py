@@ -21,7 +21,8 @@ Curves = dict[str, np.ndarray]  # indexed [problem, seed, setting, checkpoint]; 
 
 def _write(target: np.ndarray, value: Any) -> np.ndarray:
     """A compensated total's two parts meet only here, in float64."""
-    return np.add(*(value if isinstance(value, Total) else (value, 0)), out=target, dtype=np.float64)
+    high, low = value if isinstance(value, Total) else (value, 0)
+    return np.add(high, low, out=target, dtype=np.float64)
 
 
 def solved_comparators(table: GameTable, checkpoints: np.ndarray, advanced: Callable[[int], None]) -> Curves:
