@@ -15,6 +15,7 @@ from benchmarks.timing import CORES
 
 Peer = Callable[[np.ndarray, np.ndarray], Any]
 AHEAD = 64
+POOL = ThreadPoolExecutor(CORES)
 
 
 def usual_round(kind: str, x: Array, step: Array, t: Array, g: Array) -> tuple[Array, Array]:
@@ -95,8 +96,7 @@ def ahead(kind: str, dim: int, rounds: int, one_round: Any, unroll: int, batch_l
 
 def in_threads(peer: Peer, size: int) -> Peer:
     def run(seeds: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        with ThreadPoolExecutor(CORES) as pool:
-            return np.concatenate(list(pool.map(lambda part: np.asarray(peer(part, steps)), seeds.reshape(-1, size))))
+        return np.concatenate(list(POOL.map(lambda part: np.asarray(peer(part, steps)), seeds.reshape(-1, size))))
 
     return run
 

@@ -1,6 +1,6 @@
 """`sweep` beside hand-written JAX and Numba, in one run: python -m benchmarks.speed [--device gpu] [NAME ...]
 
-We return 64 checkpoints of certified regret, and the peers only the final regret. Each peer's mean
+We return 64 checkpoints of compensated sums, and the peers only a plain final regret. Each peer's mean
 regret is checked against ours, so that a quick but wrong one cannot count.
 """
 
@@ -14,7 +14,7 @@ import numpy as np
 
 import oco_jax as oco
 from benchmarks import jax_peers
-from benchmarks.timing import best_seconds, machine, seconds
+from benchmarks.timing import CORES, best_seconds, machine, seconds
 
 WORKLOADS = {
     "ogd-ball-2": ("ball", 2),
@@ -23,9 +23,7 @@ WORKLOADS = {
     "hedge-32": ("hedge", 32),
     "ogd-simplex-32": ("simplex", 32),
 }
-SHAPES = {"cpu": (1024, 32), "gpu": (4096, 128)}  # seeds and step sizes
-ROUNDS = 10_240
-JAX_ROUNDS = 512  # slower peers play a share of the job; their rate does not depend on its length
+SHAPES = {"cpu": (max(1024, 512 * CORES), 32, 10_240), "gpu": (4096, 128, 102_400)}  # seeds, step sizes, rounds
 REPEATS = 5
 
 
@@ -44,32 +42,32 @@ def check(theirs: np.ndarray, own: Any) -> None:
 
 def rates(name: str, precision: str, device: str) -> dict[str, float]:
     """Millions of game rounds per second."""
-    (kind, dim), (count, width), real = WORKLOADS[name], SHAPES[device], getattr(np, precision)
+    (kind, dim), (count, width, rounds), real = WORKLOADS[name], SHAPES[device], getattr(np, precision)
     steps = (0.01 * 1.25 ** (np.arange(width) * 32 / width)).astype(real)
     seeds, on_gpu = np.arange(count, dtype=np.uint32), device == "gpu"
     sweep = functools.partial(ours, name, precision, device, steps, count)
-    few = seeds if on_gpu else seeds[:128]
 
     def job(peer: Any, seeds: np.ndarray, rounds: int) -> tuple[Any, int]:
         return functools.partial(peer, seeds, steps), len(seeds) * width * rounds
 
-    tuned = (job(peer, few, JAX_ROUNDS) for peer in jax_peers.tuned(kind, dim, JAX_ROUNDS, on_gpu))
+    def quickest(jobs: Any) -> tuple[Any, int]:
+        return min(jobs, key=lambda candidate: best_seconds(candidate[0], 2))
+
+    # Slower peers play a share of the job, sized so that the quickest of them still runs for tens of ms.
+    few, short = seeds if on_gpu else seeds[: 64 * CORES], 64 * (320 // dim + 5)
     jobs = {
-        "plain JAX": job(jax_peers.plain(kind, dim, JAX_ROUNDS), few, JAX_ROUNDS),
-        "tuned JAX": min(tuned, key=lambda candidate: best_seconds(candidate[0], 1)),
+        "plain JAX": job(jax_peers.plain(kind, dim, short), few, short),
+        "tuned JAX": quickest(job(peer, few, short) for peer in jax_peers.tuned(kind, dim, short, on_gpu)),
     }
     if not on_gpu:
         from benchmarks import numba_peers
 
-        versions = (
-            job(peer, seeds[: 256 if dim < 20 else 32], ROUNDS)
-            for peer in numba_peers.tuned(kind, dim, ROUNDS, real, width)
-        )
-        jobs["Numba"] = min(versions, key=lambda candidate: best_seconds(candidate[0], 1))
-    expected = {rounds: sweep(rounds) for rounds in (JAX_ROUNDS, ROUNDS)}
+        share = seeds[: CORES * max(512 // dim, 16)]
+        jobs["Numba"] = quickest(job(peer, share, rounds) for peer in numba_peers.tuned(kind, dim, rounds, real, width))
+    expected = {length: sweep(length) for length in (short, rounds)}
     for peer, (run, _) in jobs.items():
-        check(np.asarray(run()), expected[JAX_ROUNDS if "JAX" in peer else ROUNDS])
-    jobs[expected[ROUNDS].engine] = functools.partial(sweep, ROUNDS), count * width * ROUNDS
+        check(np.asarray(run()), expected[short if "JAX" in peer else rounds])
+    jobs[expected[rounds].engine] = functools.partial(sweep, rounds), count * width * rounds
     # Taking turns spreads a busy moment of the machine over all of them.
     times = np.min([[seconds(run) for run, _ in jobs.values()] for _ in range(REPEATS)], axis=0)
     return {peer: work / time / 1e6 for (peer, (_, work)), time in zip(jobs.items(), times, strict=True)}

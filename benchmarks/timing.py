@@ -1,6 +1,5 @@
 """What all benchmarks share."""
 
-import os
 import platform
 import time
 from collections.abc import Callable
@@ -9,7 +8,9 @@ from typing import Any
 
 import jax
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+from oco_jax.engine.engines import find_device, workers
+
+CORES = workers(find_device("cpu"))
 
 
 def seconds(job: Callable[[], Any]) -> float:

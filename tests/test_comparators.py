@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import oco_jax as oco
-from oco_jax.measures import History, best_portfolios, history
+from oco_jax.measures import History, best_portfolio, history
 from tests.support import each_engine, node
 
 RNG = np.random.default_rng(0)
@@ -90,9 +90,31 @@ def test_play_comes_close_in_float32(name):
 def test_with_too_few_passes_the_gap_covers_the_error(x64):
     rows = jnp.array([[3, 1], [0.5, 1]] * 2)
     losses = History(lambda rows, t: (rows, oco.LogWealth(rows[t - 1])), rows, horizon=4, dim=2)
-    found = best_portfolios(losses, jnp.array([4]), dim=2, passes=1)
+    search = best_portfolio.resume(best_portfolio.Search.start(1, 2), losses, jnp.array([4]), max_passes=1)
+    found = best_portfolio.report(search, losses, jnp.array([4]))
     error = found["best_loss"].value[0] + 2 * np.log(2.5 * 0.625)
     assert 1e-3 < error <= found["gap"][0]
+
+
+def test_a_search_that_pauses_ends_at_the_same_portfolios(x64):
+    rows, checkpoints = jnp.array(MARKETS["wild"]), jnp.array([10, 600])
+    losses = History(lambda rows, t: (rows, oco.LogWealth(rows[t - 1])), rows, horizon=600, dim=8)
+    resume = jax.jit(lambda search, rounds: best_portfolio.resume(search, losses, checkpoints, rounds))
+    searches = [best_portfolio.Search.start(2, 8)]
+    while searches[-1].solved < 2:
+        searches.append(resume(searches[-1], 1.0))
+    assert len(searches) > 5
+    assert_array_equal(searches[-1].portfolios, resume(searches[0], np.inf).portfolios)
+
+
+def test_a_users_market_is_solved_as_it_was_played(precision):
+    class Noisy(oco.Market):
+        def draw(self, chance, t, key):  # jax.random's draws depend on the precision
+            return chance, oco.LogWealth(jnp.exp(0.1 * jax.random.normal(key, (1,))))
+
+    found = node(oco.Game(Noisy(relatives=np.ones((200, 1)))), oco.Hedge(1), seeds=3, precision=precision)
+    assert abs(found["loss"][:, -1]).min() > 0.01
+    assert_allclose(found["regret"], 0, atol=1e-5)
 
 
 def test_a_history_too_long_to_keep_is_drawn_again(monkeypatch):

@@ -163,6 +163,7 @@ def test_derivatives_are_finite_at_zero_and_at_kinks(domain):
         (oco.Ball(), [1e30, 1e30], [0.5**0.5] * 2),
         (oco.Ball(), [3e38, -3e38], [0.5**0.5, -(0.5**0.5)]),
         (oco.Ball(1e-30), [3e-25, 4e-25], [6e-31, 8e-31]),
+        (oco.Ball(1e-30), [3e9, 4e9], [6e-31, 8e-31]),
         (oco.L1Ball(), [3e38, -3e38], [0.5, -0.5]),
         (oco.Ball(0), [3, 4], [0, 0]),
         (oco.Ball(0), [0, 0], [0, 0]),

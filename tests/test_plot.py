@@ -62,6 +62,25 @@ def test_each_horizon_ends_at_its_own_round():
     assert all(np.isfinite(line.get_ydata()).all() for line in figure.axes[1].lines)
 
 
+def test_data_sets_of_different_lengths_and_a_default_step_on_an_axis():
+    rows = np.random.default_rng(0).uniform(size=(20, 2))
+    game = oco.Game(oco.grid([oco.Experts(rows[:10]), oco.Experts(rows)]))
+    figure = oco.plot.regret(oco.sweep(game, oco.OGD(oco.grid([None, 1e-6, 1.00001e-6])))["OGD"].isel(seed=0))
+    assert [line.get_xdata()[-1] for line in figure.axes[0].lines] == [10, 10, 20, 20]
+    assert [len(line.get_xdata()) for line in figure.axes[1].lines] == [2, 2]
+    assert "failed" not in legend(figure)
+
+
+def test_a_diverging_learner_does_not_flatten_the_others():
+    class Exploding(oco.OGD):
+        def update(self, x, now, gradient):
+            return 1e20 * x + gradient
+
+    figure = oco.plot.regret(oco.sweep(GAME, [oco.OGD(), Exploding()], 50, 3))
+    assert figure.axes[0].get_ylim()[1] < 100
+    assert "3 of 3 runs failed" in legend(figure)
+
+
 def test_labels_stay_text_and_fonts_are_embedded(tmp_path):
     figure = oco.plot.regret(oco.sweep(GAME, {r"_a $\nonsense$ & 5%": oco.OGD()}, 50))
     figure.savefig(tmp_path / "regret.pdf")

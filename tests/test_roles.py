@@ -1,5 +1,7 @@
 """Everything that the roles offer goes through the one round function, on both engines."""
 
+import enum
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -141,6 +143,75 @@ def test_a_wrapper_retunes_its_learner_by_rewriting_the_round(engine):
 def test_a_mismatch_is_refused_with_the_reason(members, message):
     with pytest.raises(oco.InputError, match=message):
         node(GAME, type("Mine", (Echo,), members)())
+
+
+def test_a_wrapped_learner_still_refuses_its_mismatches():
+    class Wrapper(Echo):
+        inner: tuple
+
+    with pytest.raises(oco.InputError, match="Hedge plays on a Simplex"):
+        node(GAME, Wrapper((oco.OGD(), oco.Hedge())))
+    with pytest.raises(oco.InputError, match="curvature is 0"):
+        node(GAME.replace(constants=oco.Constants(curvature=oco.grid([1, 0]))), oco.OGD(schedule="linear"))
+
+
+@pytest.mark.parametrize(
+    "prepare",
+    [lambda self, now: self.replace(size=now.domain.radius), lambda self, now: now.domain.radius > 0 and self],
+)
+def test_prepare_cannot_take_one_value_of_an_axis_for_all(prepare):
+    kind = type("Mine", (Echo,), {"__annotations__": {"size": float}, "prepare": prepare})
+    with pytest.raises(oco.InputError, match="prepare can fix shapes"):
+        node(GAME.replace(domain=oco.Ball(oco.grid([1, 100]))), kind(1))
+
+
+def test_a_changed_subclass_inherits_no_theorem():
+    class Signed(oco.OGD):
+        def update(self, x, now, gradient):
+            return super().update(x, now, jnp.sign(gradient))
+
+    class Retuned(oco.OGD):
+        def tuned_step_size(self, now):
+            return 2.0
+
+    class Louder(oco.Rademacher):
+        def draw(self, chance, t, key):
+            return chance, oco.Linear(10 * oco.random.signs(key, self.dim))
+
+    assert np.isfinite(oco.play(GAME, Retuned()).bound)
+    assert np.isnan(oco.play(GAME, Signed()).bound)
+    assert np.isnan(oco.play(oco.Game(Louder(2)), oco.OGD(1), 5).bound)
+    curved = oco.Game(Louder(1), constants=oco.Constants(10, 20, curvature=1))
+    assert np.isnan(oco.play(curved, oco.OGD(schedule="linear"), 5).bound)
+
+
+def test_fields_of_other_kinds_and_captured_values():
+    key, mode = jax.random.key(0), enum.Enum("Mode", "ON")
+
+    class Styled(Echo):
+        functions: tuple
+        shape: tuple = (2,)
+        flag: object = mode.ON
+        count: int = 2
+
+        def __post_init__(self):  # without a call to ours
+            assert self.count > 0
+
+        def update(self, x, now, gradient):
+            assert self.flag is mode.ON
+            return self.functions[0](gradient) + 0 * jax.random.normal(key, self.shape)[: self.count]
+
+    assert_allclose(node(GAME, Styled((jnp.negative,)))["loss"][0], [0, 1.5, 2.75])
+    assert jax.grad(lambda c: oco.play(GAME, Styled((lambda g: c * g,))).loss)(3.0) == -2.75
+    with pytest.raises(oco.InputError, match=r"learner\.functions\.0 is <.*numbers or one hashable value"):
+        node(GAME, Styled((jnp.negative, 0.5)))
+
+
+def test_one_game_serves_both_precisions_in_turn():
+    game = oco.Game(oco.LinearLosses(ROWS.copy()))
+    for x64 in (True, False, True):
+        with jax.enable_x64(x64):
+            assert oco.play(game, oco.OGD(0)).best_loss == pytest.approx(-np.linalg.norm(ROWS.sum(0)))
 
 
 def test_play_runs_under_jit_and_vmap_in_the_callers_precision(precision):

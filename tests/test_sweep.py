@@ -77,24 +77,39 @@ def test_padded_blocks_cover_the_table(engine, monkeypatch):
 
 
 @each_engine
-def test_new_values_cause_no_trace_and_no_compile(engine):
-    class Counted(Descent):
-        def update(self, x, now, gradient):
-            return counted(super().update, x, now, gradient)
-
-    def counted(update, *arguments):
-        return once(lambda: update(*arguments))
-
-    chex.clear_trace_counter()
-    once = chex.assert_max_traces(lambda thunk: thunk(), n=10)
+@pytest.mark.parametrize("kind", [oco.OGD, Descent])
+def test_new_values_cause_no_compile(engine, kind):
     with compiles() as first:
-        node(GAME, Counted(oco.grid([1, 2, 3])), 25, 16, engine=engine)
+        node(GAME, kind(oco.grid([1, 2, 3])), 25, 16, engine=engine)
     game = oco.Game(oco.UniformLosses(3, np.float32(-2), 5), oco.Ball(7))
     with compiles() as later:
-        for scale in range(1, 12):
-            node(game, Counted(oco.geomspace(0.1, scale, 3 + scale % 2)), 25, range(16, 32), engine=engine)
+        for count in (3, 4):
+            node(game, kind(oco.geomspace(0.1, 5, count)), 25, range(16, 32), engine=engine)
     assert engine in first
     assert not later
+
+
+def test_built_in_learners_are_not_even_traced_again(monkeypatch):
+    node(GAME, oco.OGD(1), 26)
+    chex.clear_trace_counter()
+    monkeypatch.setattr(oco.OGD, "update", chex.assert_max_traces(oco.OGD.update, n=0))
+    assert node(GAME, oco.OGD(2), 26).engine == "fused"
+    with pytest.raises(AssertionError, match="traced"):
+        node(GAME, oco.OGD(2), 27)
+
+
+def test_one_component_in_two_places_gives_two_axes():
+    class Pair(Descent):
+        a: oco.Learner = None
+        b: oco.Learner = None
+
+        def update(self, x, now, gradient):
+            return (self.a.update(x, now, gradient) + self.b.update(x, now, gradient)) / 2
+
+    both = oco.OGD(0.1, oco.grid(["constant", "linear"]))
+    final = node(GAME, Pair(a=both, b=both), 20)["loss"].values[0, :, :, -1]
+    assert final[0, 1] == final[1, 0]
+    assert len(np.unique(final)) == 3
 
 
 @each_engine
@@ -163,14 +178,14 @@ def test_what_the_fused_engine_lacks_runs_on_xla_and_says_why():
 def test_an_edited_helper_or_global_is_never_served_stale_code(run, x64):
     notebook = {"Descent": Descent, "__name__": "__main__"}
     cell = "class Mine(Descent):\n def update(self, x, now, g): return Descent.update(self, x, now, helper(g))"
-    exec(f"SCALE = 1\ndef helper(g): return SCALE * g\n{cell}", notebook)
+    exec(f"import numpy as np\nSCALE = np.ones(3)\ndef helper(g): return SCALE * g\n{cell}", notebook)
 
     def loss(learner):
         return float(
             oco.play(GAME, learner, 9).loss if run == "play" else node(GAME, learner, 9, engine=run).loss[0, -1]
         )
 
-    for edit, size in (("", 0.1), ("SCALE = 2", 0.2), ("def helper(g): return SCALE * g * 4", 0.8)):
+    for edit, size in (("", 0.1), ("SCALE[:] = 2", 0.2), ("def helper(g): return SCALE * g * 4", 0.8)):
         exec(edit, notebook)
         assert loss(notebook["Mine"]()) == pytest.approx(loss(Descent(size)))
 
@@ -192,7 +207,7 @@ def test_the_stored_file_opens_with_plain_xarray(tmp_path):
 
 @each_engine
 def test_ctrl_c_stops_a_very_long_sweep(engine, monkeypatch):
-    segments, legs, threads = blocks.segments, [], threading.active_count()
+    segments, legs, threads = blocks.segments, [], set(threading.enumerate())
 
     def interrupting(first, stop, checkpoints):
         legs.append(stop)
@@ -204,7 +219,9 @@ def test_ctrl_c_stops_a_very_long_sweep(engine, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         node(GAME, oco.OGD(), 2 * 10**9, 64, engine=engine)
     assert max(legs) < 10**9
-    assert threading.active_count() == threads
+    for worker in set(threading.enumerate()) - threads:
+        worker.join(60)
+        assert not worker.is_alive()
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="reads the peak from `resource`")

@@ -48,14 +48,15 @@ class Entry(NamedTuple):
 
 
 def entries(result: xr.DataTree) -> Iterator[Entry]:
-    for node in result.children.values():
+    for node in result.children.values() or [result]:
         data, tuned = node.to_dataset(), json.loads(node.attrs["learner_axes"])
+        data = data if "seed" in data.dims else data.expand_dims("seed")
         tuned = [name for name in tuned if name in data.dims]
         others = [str(name) for name in data["regret"].dims if name not in ("seed", "round", *tuned)]
         for index in itertools.product(*(range(data.sizes[name]) for name in others)):
             problem = dict(zip(others, index, strict=True))
             runs = data.isel(problem)
-            runs = runs.sel(round=slice(runs["horizon"].item())) if "horizon" in runs.coords else runs
+            runs = runs.sel(round=slice(runs["horizon"].values.max())) if "horizon" in runs.coords else runs
             yield Entry(node.attrs["label"], _values(data, problem), runs, _best_setting(runs, tuned))
 
 
@@ -68,5 +69,15 @@ def _best_setting(runs: xr.Dataset, tuned: list[str]) -> dict[str, int]:
 
 
 def _values(data: xr.Dataset, index: dict[str, int]) -> str:
-    values = {name: data[name].values[n] for name, n in index.items()}
-    return ", ".join(f"{name} = {format(x, '.3g' if isinstance(x, float) else '')}" for name, x in values.items())
+    return ", ".join(f"{name} = {_shortest(data[name].values, n)}" for name, n in index.items())
+
+
+def _shortest(values: np.ndarray, n: int) -> str:
+    """A value with enough digits to tell it from the others."""
+    if values.dtype.kind != "f":
+        return str(values[n])
+    if np.isnan(values[n]):
+        return "default"
+    others = values[values != values[n]]
+    digits = next(k for k in range(3, 18) if f"{values[n]:.{k}g}" not in (f"{x:.{k}g}" for x in others))
+    return f"{values[n]:.{digits}g}"

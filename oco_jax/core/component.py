@@ -5,6 +5,7 @@ import functools
 import inspect
 import sys
 import typing
+from collections.abc import Callable
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import jax
@@ -28,6 +29,7 @@ class Component:
 
     def __init_subclass__(cls) -> None:
         dataclasses.dataclass(cls, frozen=True, eq=False, repr=False)
+        cls.__init__ = _always_settled(cls.__init__)  # type: ignore[method-assign]
         own = inspect.get_annotations(cls)
         inherited = {name: rule for base in cls.__mro__[:0:-1] for name, rule in vars(base).get("_rules", {}).items()}
         cls._rules = {
@@ -48,6 +50,14 @@ class Component:
         names = {*self._static, name} if static else set(self._static) - {name}
         vars(self).update({name: value, "_static": tuple(sorted(names))})
 
+    @classmethod
+    def _outgrew(cls, claim: str, harmless: set[str]) -> bool:
+        """Whether a method that an inherited claim may rest on was overridden after the claim was made."""
+        owner = next(base for base in cls.__mro__ if claim in vars(base))
+        later = [item for base in cls.__mro__[: cls.__mro__.index(owner)] for item in vars(base).items()]
+        changed = {name for name, x in later if inspect.isfunction(x) and not name.startswith("__")}
+        return any(hasattr(owner, name) for name in changed - harmless)
+
     def replace(self, **changes: Any) -> Self:
         """A copy with some fields changed, and checked."""
         return dataclasses.replace(self, **changes)
@@ -56,6 +66,18 @@ class Component:
         values = {name: getattr(self, name) for name in self._rules}
         plain = {name: x.tolist() if isinstance(x, np.generic | np.ndarray) else x for name, x in values.items()}
         return f"{type(self).__name__}({', '.join(f'{name}={x!r}' for name, x in plain.items())})"
+
+
+def _always_settled(init: Callable[..., None]) -> Callable[..., None]:
+    """Checks the fields even if a subclass's `__post_init__` does not call ours."""
+
+    @functools.wraps(init)
+    def settled(self: Component, *arguments: Any, **named: Any) -> None:
+        init(self, *arguments, **named)
+        if "_static" not in vars(self):
+            Component.__post_init__(self)
+
+    return settled
 
 
 def _resolved(cls: type, annotation: Any) -> Any:

@@ -65,7 +65,7 @@ def _static_check(annotation: Any, whole: bool) -> Callable[[Any], Any]:
     adapter = pydantic.TypeAdapter(annotation)
 
     def check(value: Any) -> Any:
-        value = value.item() if isinstance(value, np.generic | np.ndarray) and value.size == 1 else value
+        value = value.item() if getattr(value, "shape", None) == () and not is_traced(value) else value
         if whole and isinstance(value, float) and value.is_integer():
             value = int(value)
         try:
@@ -86,8 +86,16 @@ def _instance_check(kind: type, value: Any) -> Any:
     return value
 
 
-def _is_code_or_text(value: Any) -> bool:
-    return isinstance(value, str | bool) or (callable(value) and jax.tree_util.all_leaves([value]))
+def _is_static(value: Any) -> bool:
+    """Whether a value is hashable and made of anything but floats and arrays: words, integers, functions."""
+    leaves = jax.tree.leaves(value, is_leaf=lambda x: hasattr(x, "_rules"))
+    if not leaves or any(isinstance(x, float | Axis) or hasattr(x, "dtype") or hasattr(x, "_rules") for x in leaves):
+        return False
+    try:
+        hash(value)
+    except TypeError:
+        return False
+    return True
 
 
 class Rule(NamedTuple):
@@ -107,7 +115,7 @@ class Rule(NamedTuple):
             values: list[Any] = [x if x is None and self.optional else self.check(x) for x in values_of(value)]
         except InputError as error:
             raise InputError(f"{name} {error}") from None
-        static = self.static or any(map(_is_code_or_text, values))
+        static = self.static or any(map(_is_static, values))
         if not isinstance(value, Axis):
             return values[0], static
         stackable = all(isinstance(x, np.generic | np.ndarray) and x.shape == values[0].shape for x in values)

@@ -8,6 +8,7 @@ from jax import Array
 from oco_jax.core.axes import Axis, values_of
 from oco_jax.core.component import Component
 from oco_jax.core.roles import Constants, Domain, Environment, Penalty
+from oco_jax.errors import InputError
 
 
 class Game(Component):
@@ -28,7 +29,7 @@ class Game(Component):
         if self.domain is None and isinstance(environment, Environment):
             natural = [x.natural_domain() for x in values_of(self.environment)]
             if isinstance(self.environment, Axis) and len(set(map(repr, natural))) > 1:
-                Environment.natural_domain(environment)
+                raise InputError("the environments on the axis have different natural domains, so name one")
             vars(self)["domain"] = natural[0]
         super().__post_init__()
 

@@ -135,9 +135,18 @@ class Learner(Component, abc.ABC):
     feedback: ClassVar[Feedback] = "gradient"
     bound_holds: ClassVar[Literal["per run", "in expectation"]] = "per run"
 
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if cls._outgrew("bound", harmless={"prepare", "tuned_step_size"}):  # the theorem is about another algorithm
+            cls.bound = Learner.bound  # type: ignore[method-assign]
+
     def prepare(self, now: Round) -> "Learner":
-        """Runs before any compile, to fix shapes and to refuse a game by raising `InputError`."""
-        return self
+        """Runs before any compile, to fix shapes and to refuse a game by raising `InputError`.
+
+        By default it prepares the learners in the fields. A wrapper that gives them another round overrides it.
+        """
+        children, structure = jax.tree.flatten(self, is_leaf=lambda x: isinstance(x, Learner) and x is not self)
+        return jax.tree.unflatten(structure, [x.prepare(now) if isinstance(x, Learner) else x for x in children])
 
     @abc.abstractmethod
     def init(self, now: Round) -> Any:
@@ -167,6 +176,11 @@ class Environment(Component, abc.ABC):
 
         @property
         def dim(self) -> int: ...
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if cls._outgrew("constants", harmless={"natural_domain", "check", "horizon", "context"}):
+            cls.constants = Environment.constants  # type: ignore[method-assign]
 
     def init(self, key: Array) -> tuple[Any, Any]:
         """The first states of chance and of the adversary."""

@@ -52,11 +52,11 @@ def _project(y: Array, radius: Array) -> Array:
     def extreme(y: Array) -> Array:
         scale, length = scaled_norm(y)
         outside = length > radius * scale
-        return y * jnp.where(outside, scale, 1) * jnp.where(outside, radius / length, 1)
+        return jnp.where(outside, y * scale / length * radius, y)
 
     squared, limit = dot(y, y), 2.0 ** (jnp.finfo(y.dtype).maxexp // 2)
     inside = squared < radius * radius - 1 / limit  # the margin is for squares too small to show in the sum
-    case = jnp.where(inside, 0, jnp.where((squared > 1 / limit) & (squared < limit), 1, 2))
+    case = jnp.where(inside, 0, jnp.where((squared > 1 / limit) & (squared < limit) & (radius > 1 / limit), 1, 2))
     return lax.switch(case, [lambda y: y, ordinary, extreme], y)
 
 

@@ -45,7 +45,7 @@ class Simplex(Domain):
 
     def contains(self, x: ArrayLike) -> Array:
         x = as_point(x)
-        return (x.min() >= -rounding(x)) & (abs(x.sum() - 1) <= rounding(x))
+        return (x.min() >= -8 * jnp.finfo(x.dtype).eps) & (abs(x.sum() - 1) <= rounding(x))
 
 
 @jax.custom_jvp

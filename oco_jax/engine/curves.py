@@ -2,6 +2,7 @@
 
 import functools
 import threading
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,7 @@ from oco_jax.engine.plan import GameTable
 from oco_jax.engine.xla import over
 from oco_jax.fused import Scope
 
+CERTIFIED = 1e-8
 Curves = dict[str, np.ndarray]  # indexed [problem, seed, setting, checkpoint]; an axis of 1 is shared
 
 
@@ -25,21 +27,32 @@ def _write(target: np.ndarray, value: Any) -> np.ndarray:
     return np.add(high, low, out=target, dtype=np.float64)
 
 
-def solved_comparators(table: GameTable, checkpoints: np.ndarray, advanced: Callable[[int], None]) -> Curves:
+def solved_comparators(
+    table: GameTable, checkpoints: np.ndarray, played_in_x64: bool, advanced: Callable[[float], None]
+) -> Curves:
     """One solve per problem, or per problem and seed if the losses depend on the seed."""
-    step = 1 if table.match.game.environment.random else len(table.seeds)
+    environment = table.one(0).game.environment
+    step = 1 if environment.random else len(table.seeds)
     rows, cpu = range(0, table.rows, step), find_device("cpu")
     found = {name: np.empty((len(rows), len(checkpoints))) for name in ("best_loss", "gap")}
 
     def solve(row: int, stopped: threading.Event) -> None:
-        # The search is a long chain of small steps, which a GPU would only slow down.
-        arguments = jax.device_put((table.one(row).replace(learner=None), checkpoints), cpu)
-        for name, value in jax.device_get(hindsight.solved_comparator(*arguments)).items():
+        with jax.default_device(cpu):  # a long chain of small steps, which a GPU would only slow down
+            match, solved = table.one(row).without_learner(), 0
+            search = hindsight.start_search(len(checkpoints), environment.dim)
+            while solved < len(checkpoints):
+                if stopped.is_set():
+                    return
+                search, report = hindsight.resume_search(search, match, checkpoints, played_in_x64)
+                before, solved = solved, int(search.solved)
+                advanced(step * checkpoints[before:solved].sum() / checkpoints.sum())
+        for name, value in jax.device_get(report).items():
             _write(found[name][row // step], value)
-        advanced(step)
 
     with jax.enable_x64(True):
         in_parallel(solve, rows, workers(cpu))
+    if not (gap := found["gap"].max()) < CERTIFIED:
+        warnings.warn(f"the best decision in hindsight is certified only to a gap of {gap:.1e}", stacklevel=1)
     return {name: value.reshape(table.problems, -1, 1, len(checkpoints)) for name, value in found.items()}
 
 
@@ -52,11 +65,11 @@ def _bounds(leaves: list[Any], checkpoints: jax.Array, structure: Any, scopes: t
 
 
 def bounds(table: GameTable, checkpoints: np.ndarray) -> np.ndarray:
-    def padded(indices: np.ndarray) -> np.ndarray:  # to a power of two, so that few counts need a compile
-        return np.pad(indices, (0, max(64, 2 ** (len(indices) - 1).bit_length()) - len(indices)), "edge")
+    def padded(count: int, least: int) -> np.ndarray:  # to a power of two, so that few counts need a compile
+        return np.minimum(np.arange(max(least, 2 ** (count - 1).bit_length())), count - 1)
 
-    rows = np.arange(table.problems) * len(table.seeds)
-    leaves = table.select(padded(rows) if table.problems > 1 else rows, padded(np.arange(table.columns)))
+    columns = padded(table.columns, least=64 if table.problems * len(checkpoints) <= 4096 else 1)
+    leaves = table.select(padded(table.problems, least=1) * len(table.seeds), columns)
     with jax.enable_x64(True):
         arguments = jax.device_put((leaves, checkpoints), find_device("cpu"))
         values = np.asarray(_bounds(*arguments, table.structure, tuple(table.scopes)))

@@ -83,8 +83,8 @@ def _stages(signature: Signature) -> Stages:
 
 
 @functools.lru_cache(256)
-def _fused_kernel(kind: Any, stages: Stages, tile: tuple[int, int]) -> Any:
-    return kind(stages, tile)
+def _fused_kernel(kind: Any, stages: Stages, tile: tuple[int, int], stretch: int) -> Any:
+    return kind(stages, tile, stretch)
 
 
 @functools.lru_cache(256)
@@ -100,7 +100,7 @@ def _fused(table: GameTable, device: Any, slots: int, insist: bool) -> Compiled:
         raise Unsupported(f"a state of over {GPU_REGISTER_BYTES} bytes on a GPU")
     kind: Any = GpuKernel if on_gpu else CpuKernel
     tile = kind.tile_for(stages, table.rows, table.columns)
-    kernel = _fused_kernel(kind, stages, tile)
+    kernel = _fused_kernel(kind, stages, tile, kind.stretch_for(stages, tile, table.rows))
 
     cell_bytes = stages.nbytes("state") + slots * stages.nbytes("record")
     row_bytes = stages.nbytes("carry") + slots * stages.nbytes("note")

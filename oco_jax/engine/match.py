@@ -59,13 +59,14 @@ class Match(Component):
     game: Game
     learner: Learner | None
     seed: Any
-    horizon: Any
+    horizon: int
     closed_form: bool = False  # whether a running sum gives the best decision in hindsight
-    code: str = ""  # changes with the user's source, so that no compiled code outlives it
+    # Digests of what the user's own code traces to. Compiled code is keyed on them, so it is never stale.
+    game_code: str = ""
+    code: str = ""
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._hold("horizon", self.horizon, static=isinstance(self.horizon, int))
+    def without_learner(self) -> "Match":
+        return self.replace(learner=None, code="")
 
     def now(self, t: Any, constants: Constants, context: Any = None) -> Round:
         game, t = self.game, jnp.asarray(t, int)
@@ -146,6 +147,8 @@ class Match(Component):
     def _cost(self, loss: Loss, decision: Decision) -> Array:
         penalty = self.game.penalty
         costs = _at_probes(loss if penalty is None else lambda x: loss(x) + penalty(x), decision)
+        if costs.ndim != (decision.probes is not None):
+            raise InputError(f"the losses of {type(self.game.environment).__name__} do not have its dimension")
         if decision.probes is None and loss.exposes_divergence:
             return costs
         finite = [jnp.isfinite(x).all() for x in jax.tree.leaves((decision.point, decision.probes))]

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
 import jax
@@ -14,11 +14,11 @@ from oco_jax.core.component import Component
 from oco_jax.core.game import Game
 from oco_jax.core.roles import Learner
 from oco_jax.engine.match import Match
-from oco_jax.engine.prepare import prepared
+from oco_jax.engine.prepare import dotted, prepared
 from oco_jax.errors import InputError
 from oco_jax.fused import Scope
 
-RESERVED = {"seed", "round", "loss", "best_loss", "gap", "regret", "bound", "failed_at"}
+RESERVED = {"seed", "round", "horizon", "loss", "best_loss", "gap", "regret", "bound", "failed_at"}
 MAX_VARIANTS = 1000
 
 
@@ -39,12 +39,8 @@ class Dimension(NamedTuple):
         return all(path.startswith("learner.") for path in self.axes)
 
 
-def _path(keys: Sequence[Any]) -> str:
-    return jax.tree_util.keystr(tuple(keys), simple=True, separator=".").removeprefix("game.")
-
-
 def _dimensions(tree: Any) -> list[Dimension]:
-    axes = {_path(keys): leaf for keys, leaf in jax.tree.leaves_with_path(tree) if isinstance(leaf, Axis)}
+    axes = {dotted(keys): leaf for keys, leaf in jax.tree.leaves_with_path(tree) if isinstance(leaf, Axis)}
     groups: dict[str, dict[str, Axis]] = {}
     for path, axis in axes.items():
         groups.setdefault(axis.name or f".{path}", {})[path] = axis
@@ -59,7 +55,7 @@ def _dimensions(tree: Any) -> list[Dimension]:
         sizes = {path: len(axis.values) for path, axis in group.items()}
         if len(set(sizes.values())) > 1:
             raise InputError(f"the axes named {name!r} move together, but their lengths differ: {sizes}")
-        if name in RESERVED or (name == "horizon" and "horizon" in axes and "horizon" not in group):
+        if name in RESERVED and name not in group:
             raise InputError(f"an axis cannot be named {name!r}: the result uses that name")
         coordinates = {titles[path]: axis for path, axis in group.items()}
         name = titles[name[1:]] if name.startswith(".") else name
@@ -72,17 +68,25 @@ def _dimensions(tree: Any) -> list[Dimension]:
     return sorted(dimensions, key=lambda dimension: ("variant", "problem", "setting").index(dimension.kind))
 
 
-def _substituted(tree: Any, values: dict[Axis, Any]) -> Any:
-    """The tree with values in place of axes. A component that changes is built, and so checked, anew."""
+def _substituted(tree: Any, values: dict[str, Any], root: tuple[Any, ...] = ()) -> Any:
+    """The tree with values at the given paths. A component that changes is built, and so checked, anew."""
 
-    def visit(node: Any) -> Any:
+    def visit(keys: tuple[Any, ...], node: Any) -> Any:
+        here = root + keys
         if isinstance(node, Axis):
-            return values.get(node, node)
-        if not any(isinstance(leaf, Axis) and leaf in values for leaf in jax.tree.leaves(node)):
+            return values.get(dotted(here), node)
+        if not any(dotted(here + below) in values for below, _ in jax.tree.leaves_with_path(node)):
             return node
-        return node.replace(**{name: _substituted(getattr(node, name), values) for name in node._rules})
+        places = {name: (*here, jax.tree_util.GetAttrKey(name)) for name in node._rules if name not in node._static}
+        return node.replace(**{name: _substituted(getattr(node, name), values, at) for name, at in places.items()})
 
-    return jax.tree.map(visit, tree, is_leaf=lambda node: isinstance(node, Component))
+    return jax.tree.map_with_path(visit, tree, is_leaf=lambda node: isinstance(node, Component))
+
+
+def _as_numpy(path: str, leaf: Any) -> np.ndarray:
+    if isinstance(leaf, jax.Array) and jax.dtypes.issubdtype(leaf.dtype, jax.dtypes.prng_key):
+        raise InputError(f"{path} is a random key, which would give all seeds the same draws; use `now.key`")
+    return np.asarray(leaf)
 
 
 class GameTable:
@@ -102,9 +106,9 @@ class GameTable:
         self.scopes: list[Scope] = []
         self.leaves: list[Any] = []  # of rows and columns: one value per problem, and per setting
         for keys, leaf in flat:
-            scope, leaf = plan.stacked(_path(keys), leaf) if isinstance(leaf, Axis) else (Scope.TABLE, leaf)
-            self.scopes.append(Scope.ROW if _path(keys) == "seed" else scope)
-            self.leaves.append(None if _path(keys) == "seed" else np.asarray(leaf))
+            scope, leaf = plan.stacked(dotted(keys), leaf) if isinstance(leaf, Axis) else (Scope.TABLE, leaf)
+            self.scopes.append(Scope.ROW if dotted(keys) == "seed" else scope)
+            self.leaves.append(None if dotted(keys) == "seed" else _as_numpy(dotted(keys), leaf))
 
     def select(self, rows: Any, columns: Any) -> list[np.ndarray]:
         """The leaves for the given rows and columns, each an array of numbers or a single one."""
@@ -147,5 +151,5 @@ class Plan:
     def tables(self) -> Iterator[GameTable]:
         for index in itertools.product(*map(range, self.shape("variant"))):
             variants = zip(self.of_kind("variant"), index, strict=True)
-            values = {axis: axis.values[n] for dimension, n in variants for axis in dimension.axes.values()}
+            values = {path: axis.values[n] for dimension, n in variants for path, axis in dimension.axes.items()}
             yield GameTable(prepared(**_substituted(self.tree, values)), self, index)

@@ -79,7 +79,7 @@ def _play(match: Match, rounds: Array) -> Run:
     records = jax.tree.map(lambda x: jnp.zeros(len(rounds), x.dtype), blank)
     records = lax.scan(play_round, (world, player, first, first - 1, records), length=match.horizon)[0][-1]
     if not match.closed_form:
-        records |= hindsight.solved_comparator(match.replace(learner=None), rounds)
+        records |= hindsight.solved_comparator(match.without_learner(), rounds)
 
     loss, best, failed = records["loss"], records["best_loss"], records["failed_at"] > 0
     curves = {

@@ -1,18 +1,20 @@
 """The Python step before any compile: settle the horizon and the comparator, and refuse what cannot work."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import jax
 import numpy as np
 
 from oco_jax.core.axes import Axis
-from oco_jax.core.fields import Horizon, rule_for
+from oco_jax.core.component import Component
+from oco_jax.core.fields import Horizon, is_traced, rule_for
 from oco_jax.core.game import Game
-from oco_jax.core.roles import Learner, Loss
+from oco_jax.core.roles import Constants, Learner, Loss
 from oco_jax.domains import Simplex
-from oco_jax.engine.freshness import fingerprint
 from oco_jax.engine.match import FEEDBACK, Match
 from oco_jax.errors import InputError, unknown
+from oco_jax.fused import digest
 from oco_jax.losses import Linear, LogWealth
 from oco_jax.measures.best_portfolio import MAX_ASSETS
 
@@ -21,45 +23,100 @@ def checked_horizon(horizon: Any) -> Any:
     return None if horizon is None else rule_for(Horizon).settle("horizon", horizon)[0]
 
 
-def first_values(tree: Any) -> Any:
-    return jax.tree.map(lambda leaf: leaf.values[0] if isinstance(leaf, Axis) else leaf, tree)
+def dotted(keys: Sequence[Any]) -> str:
+    return jax.tree_util.keystr(tuple(keys), simple=True, separator=".").removeprefix("game.")
 
 
 def prepared(game: Game, learner: Learner, horizon: int | None) -> Match:
     """A match with seed 0, whose numeric fields may still hold axes."""
-    environment, name = game.environment, type(game.environment).__name__
+    for keys, leaf in jax.tree.leaves_with_path({"game": game, "learner": learner}):
+        if not (isinstance(leaf, Axis | int | float) or hasattr(leaf, "dtype")):
+            raise InputError(f"{dotted(keys)} is {leaf!r}: a field holds either numbers or one hashable value")
+    # JAX remembers the precision in which it first captured a NumPy array, so it gets new views of them.
+    game, learner = jax.tree.map(lambda x: x.view() if isinstance(x, np.ndarray) else x, (game, learner))
+    sample = _first_values(game)
+    environment = sample.environment
     if not isinstance(getattr(environment, "dim", None), int):
-        raise InputError(f"{name} needs a whole number `dim`, as a field or a property")
+        raise InputError(f"{type(environment).__name__} needs a whole number `dim`, as a field or a property")
     if learner.feedback not in FEEDBACK:
         raise unknown(f"feedback of {type(learner).__name__},", learner.feedback, FEEDBACK)
-    for domain in filter(None, (game.domain, game.competitors)):
+    for domain in filter(None, (sample.domain, sample.competitors)):
         domain.check(environment.dim)
         environment.check(domain)
-    horizon, seed = environment.horizon(horizon), np.uint32(0)
-    sample = Match(first_values(game), None, seed, horizon, code=fingerprint(game))
-    ready = []
-    # Under eval_shape nothing compiles, and constants that are plain numbers stay so.
-    jax.eval_shape(lambda: ready.append(learner.prepare(sample.now(0, sample.game.known_constants()))))
-    closed_form = _has_closed_form(game, type(_any_loss.eval_shape(sample)))
-    return Match(game, ready[0], seed, horizon, closed_form, fingerprint(game, ready[0]))
+
+    match = Match(sample, None, np.uint32(0), environment.horizon(horizon))
+    match = match.replace(game_code=digest(_any_loss, match) if _has_users_code(game) else "")
+    match = match.replace(closed_form=_has_closed_form(sample, _cached_loss.eval_shape(match)))
+    learner = _fitted(learner, match, game)
+    if _has_users_code((game, learner)):
+        match = match.replace(code=digest(_any_round, match.replace(learner=_first_values(learner))))
+    return match.replace(game=game, learner=learner)
 
 
-@jax.jit
+def _first_values(tree: Any) -> Any:
+    return jax.tree.map(lambda leaf: leaf.values[0] if isinstance(leaf, Axis) else leaf, tree)
+
+
+def _components(tree: Any) -> Iterator[Component]:
+    for node in jax.tree.leaves(tree, is_leaf=lambda x: isinstance(x, Component)):
+        if isinstance(node, Component):
+            yield node
+            yield from _components([getattr(node, name) for name in node._rules])
+
+
+def _has_users_code(tree: Any) -> bool:
+    """Such code can change between calls, as when a helper is edited in a notebook, so it is traced anew."""
+    return any(not type(component).__module__.startswith("oco_jax.") for component in _components(tree))
+
+
 def _any_loss(match: Match) -> Any:
-    return match.any_loss(match.open())
+    world = match.open()
+    return match.any_loss(world), match.produce(world, jax.numpy.asarray(1))
 
 
-def _has_closed_form(game: Game, kind: type) -> bool:
-    name = type(game.environment).__name__
-    if kind is Linear:
-        return True
-    if not issubclass(kind, Loss):
+_cached_loss = jax.jit(_any_loss)
+
+
+def _any_round(match: Match) -> Any:
+    assert match.learner is not None
+    world, t = match.open(), jax.numpy.asarray(1)
+    player = match.consume(match.start(world), match.produce(world, t)[1], t)
+    return match.note(world, t), match.observe(player, t), match.learner.bound(match.now(t, world.constants))
+
+
+def _fitted(learner: Learner, match: Match, game: Game) -> Learner:
+    """The result of `prepare`. It serves a whole table, so it must not see any one value of a game's axis."""
+    leaves, structure = jax.tree.flatten(game.replace(constants=Constants()))
+    results, name = [], type(learner).__name__
+
+    def run(swept: list[Any]) -> None:
+        hidden = jax.tree.unflatten(structure, [swept.pop(0) if isinstance(x, Axis) else x for x in leaves])
+        constants = game.constants.over(hidden.environment.constants(hidden.domain))
+        results.append(learner.prepare(match.replace(game=hidden).now(0, constants)))
+
+    advice = f"{name}.prepare can fix shapes and refuse, but not use the game's numbers; do that in `init` or `update`"
+    try:  # under eval_shape nothing compiles, and plain numbers stay so
+        jax.eval_shape(run, _first_values([leaf for leaf in leaves if isinstance(leaf, Axis)]))
+    except (jax.errors.ConcretizationTypeError, jax.errors.TracerArrayConversionError):
+        raise InputError(advice) from None
+    fitted = rule_for(Learner).single(f"the result of {name}.prepare", results[0])
+    own = set(map(id, jax.tree.leaves(learner)))
+    if is_traced([leaf for leaf in jax.tree.leaves(fitted) if id(leaf) not in own]):
+        raise InputError(advice)
+    return fitted
+
+
+def _has_closed_form(game: Game, traced: Any) -> bool:
+    loss, name, dim = traced[0], type(game.environment).__name__, game.environment.dim
+    if not isinstance(loss, Loss):
         raise InputError(f"{name} must draw a loss, or turn its draw into one in `respond`")
-    if kind is not LogWealth:
-        raise InputError(f"there is no comparator for {kind.__name__} losses, only for Linear and LogWealth")
+    if type(loss) not in (Linear, LogWealth):
+        raise InputError(f"there is no comparator for {type(loss).__name__} losses, only for Linear and LogWealth")
+    if type(loss) is Linear:
+        return True
     plain = game.penalty is None and not game.environment.adaptive
     if not (plain and isinstance(game.domain, Simplex) and isinstance(game.competitors, Simplex | None)):
         raise InputError("LogWealth losses need a Simplex, no penalty and an environment that is not adaptive")
-    if game.environment.dim > MAX_ASSETS:
-        raise InputError(f"{name} has {game.environment.dim:,} assets, and the limit is {MAX_ASSETS:,}")
+    if dim > MAX_ASSETS:
+        raise InputError(f"{name} has {dim:,} assets, and the limit is {MAX_ASSETS:,}")
     return False

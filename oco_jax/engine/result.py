@@ -33,7 +33,7 @@ MEANINGS = {
 }
 
 
-def node(plan: Plan, parts: Sequence[Curves], rounds: np.ndarray) -> xr.Dataset:
+def node(plan: Plan, parts: Sequence[Curves], horizons: Sequence[int], rounds: np.ndarray) -> xr.Dataset:
     """One learner's dataset. A variable that repeats along a dimension is a view, and costs no memory."""
     problems, settings = (math.prod(plan.shape(kind)) for kind in ("problem", "setting"))
     sizes = (*plan.shape("variant"), *plan.shape("problem"), len(plan.seeds), *plan.shape("setting"))
@@ -54,6 +54,8 @@ def node(plan: Plan, parts: Sequence[Curves], rounds: np.ndarray) -> xr.Dataset:
     coordinates: dict[str, Any] = {"seed": plan.seeds.astype(np.int64), "round": rounds}
     for dimension in plan.dimensions:
         coordinates |= {name: (dimension.name, _coordinate(axis)) for name, axis in dimension.coordinates.items()}
+    if len(set(horizons)) > 1 and "horizon" not in coordinates:  # data sets of different lengths
+        coordinates["horizon"] = [d.name for d in plan.of_kind("variant")], np.reshape(horizons, plan.shape("variant"))
     return xr.Dataset(variables, coordinates)
 
 
@@ -63,7 +65,9 @@ def _padded(values: np.ndarray, length: int) -> np.ndarray:
 
 
 def _coordinate(axis: Axis) -> np.ndarray:
-    if any(all(isinstance(x, kind) for x in axis.values) for kind in (int, float, str)):
+    if all(isinstance(x, float | None) for x in axis.values):
+        return np.array(axis.values, float)  # NaN stands for the default
+    if any(all(isinstance(x, kind) for x in axis.values) for kind in (int, str)):
         return np.array(axis.values)
     return np.array([str(x.tolist() if isinstance(x, np.ndarray) else x) for x in axis.values])
 

@@ -23,7 +23,7 @@ Precision = Literal["float64", "float32"]
 Engine = Literal["auto", "fused", "xla"]
 Device = Literal["cpu", "gpu"]
 MAX_SEEDS = 10**8
-MAX_VALUES = 10**9  # games times checkpoints; each takes 16 bytes
+MAX_VALUES = 10**9  # games times checkpoints; each takes 16 to 32 bytes
 
 
 def sweep(
@@ -73,10 +73,11 @@ class Sweep:
         with jax.enable_x64(self.x64):
             self.tables = {label: list(plan.tables()) for label, plan in self.plans.items()}
         matches = [table.match for tables in self.tables.values() for table in tables]
-        self.rounds = checkpoint_rounds(checkpoints, (match.horizon for match in matches))
+        horizons = [match.horizon for match in matches]
+        self.rounds = checkpoint_rounds(checkpoints, horizons)
         _check_size(games, len(self.rounds))
         config = {
-            "horizon": horizon or matches[0].horizon,
+            "horizon": horizon or (horizons[0] if len(set(horizons)) == 1 else None),
             "seeds": len(seeds) if np.array_equal(seeds, np.arange(len(seeds))) else seeds,
             "precision": precision,
             "checkpoints": self.rounds,
@@ -104,7 +105,9 @@ class Sweep:
         distinct = {x.problems_key: x for tables in self.tables.values() for x in tables if not x.match.closed_form}
         work = sum(table.rows for table in distinct.values())
         with progress_bar("Solving the best decisions in hindsight", work, progress and work > 0) as advanced:
-            return {key: curves.solved_comparators(x, self._rounds(x), advanced) for key, x in distinct.items()}
+            return {
+                key: curves.solved_comparators(x, self._rounds(x), self.x64, advanced) for key, x in distinct.items()
+            }
 
     def _play(
         self, label: str, choice: engines.Choice, device: Any, solved: dict[str, curves.Curves], progress: bool
@@ -116,7 +119,7 @@ class Sweep:
                 curves.played(x, compiled, self._rounds(x), solved.get(x.problems_key, {}), cores, advanced)
                 for x, compiled in zip(tables, choice.compiled, strict=True)
             ]
-        return result.node(plan, parts, self.rounds).assign_attrs(
+        return result.node(plan, parts, [table.match.horizon for table in tables], self.rounds).assign_attrs(
             label=label,
             engine=choice.engine,
             reason=choice.reason,

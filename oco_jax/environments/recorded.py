@@ -1,6 +1,7 @@
 """Environments that play the rows of a table."""
 
 import abc
+from collections.abc import Callable
 from dataclasses import field
 from typing import Annotated, Any, Literal
 
@@ -57,7 +58,7 @@ class Recorded(Environment):
 
     @property
     def random(self) -> bool:
-        return self.order != "file"
+        return self.order != "file" or type(self).draw is not Recorded.draw
 
     def horizon(self, asked: int | None) -> int:
         if asked is not None and asked > self.rounds and self.order != "bootstrap":
@@ -67,13 +68,14 @@ class Recorded(Environment):
         return self.rounds if asked is None else asked
 
 
-def constants_of(gradients: Array) -> Constants:
-    """The constants of convex losses whose gradients are, at worst, the given rows."""
+def constants_of(steepest: Callable[[Array], Array], rounds: int) -> Constants:
+    """The constants of convex losses whose gradient in each row is, at worst, `steepest(row)`."""
 
-    def widen(so_far: Array, row: Array) -> tuple[Array, None]:
-        return jnp.maximum(so_far, jnp.stack([norm(row), row.max() - row.min()])), None
+    def widen(row: Array, so_far: Array) -> Array:
+        gradient = steepest(row)
+        return jnp.maximum(so_far, jnp.stack([norm(gradient), gradient.max() - gradient.min()]))
 
-    (largest, spread), _ = jax.lax.scan(widen, jnp.zeros(2), gradients)
+    largest, spread = jax.lax.fori_loop(0, rounds, widen, jnp.zeros(2))
     return Constants(gradient_bound=largest, spread=spread, curvature=0)
 
 
@@ -94,14 +96,14 @@ class LinearLosses(Recorded):
     def rounds(self) -> int:
         return self.losses.values.shape[0]
 
-    def loss(self, row: Array) -> Loss:
+    def loss(self, row: Array) -> Linear:
         return Linear(jnp.asarray(self.losses.values)[row])
 
     def natural_domain(self) -> Domain:
         return Ball()
 
     def constants(self, domain: Domain) -> Constants:
-        return constants_of(jnp.asarray(self.losses.values))
+        return constants_of(lambda row: self.loss(row).slope, self.rounds)
 
 
 class Experts(LinearLosses):

@@ -8,5 +8,6 @@ from oco_jax.fused.cpu import CpuKernel
 from oco_jax.fused.gpu import GpuKernel
 from oco_jax.fused.graph import Unsupported
 from oco_jax.fused.program import Program, Scope, Segment, Stages
+from oco_jax.fused.tracing import digest
 
-__all__ = ["CpuKernel", "GpuKernel", "Program", "Scope", "Segment", "Stages", "Unsupported"]
+__all__ = ["CpuKernel", "GpuKernel", "Program", "Scope", "Segment", "Stages", "Unsupported", "digest"]

@@ -61,8 +61,7 @@ def _advance(tile: Tile, table: Buffer, segments: Value) -> None:
 class CpuKernel:
     """A program compiled for tiles of one shape."""
 
-    def __init__(self, stages: Stages, tile: tuple[int, int]) -> None:
-        stretch = int(np.clip(ITEM_BYTES // max(stages.nbytes("item") * tile[0], 1), 1, 256))
+    def __init__(self, stages: Stages, tile: tuple[int, int], stretch: int) -> None:
         self.layout = Layout(stages, tile, stretch)
         module, self.scratch_bytes = emit(self.layout, llvm.get_process_triple())
         if self.scratch_bytes > MAX_SCRATCH_BYTES:
@@ -90,6 +89,10 @@ class CpuKernel:
             vectors //= 2
         lanes = vectors * width if count > 1 else 1
         return (lanes, 1) if down_rows else (1, lanes)
+
+    @staticmethod
+    def stretch_for(stages: Stages, tile: tuple[int, int], rows: int) -> int:
+        return int(np.clip(ITEM_BYTES // max(stages.nbytes("item") * tile[0], 1), 1, 256))
 
     def begin(self, leaves: Sequence[np.ndarray], tiles: tuple[int, int], slots: int) -> "CpuBlock":
         return CpuBlock(self, leaves, tiles, slots)

@@ -16,7 +16,7 @@ from oco_jax.fused.tiles import Layout, Tile, optimised, runs_down_rows
 
 WARP, THREADS = 32, 128
 UNROLL = 128
-ITEM_BYTES = 2**15  # per row
+ITEM_BYTES = 2**27  # for all rows
 MAX_THREAD_BYTES = 2**15
 # Each stage is a kernel: whether it has a thread per cell, and how many numbers it takes.
 STAGES = {
@@ -61,8 +61,7 @@ def ptx(module: ir.Module) -> str:
 class GpuKernel:
     """A program compiled for tiles of one shape, and loaded on a device."""
 
-    def __init__(self, stages: Stages, tile: tuple[int, int]) -> None:
-        stretch = int(np.clip(ITEM_BYTES // max(stages.nbytes("item"), 1), 1, 1024))
+    def __init__(self, stages: Stages, tile: tuple[int, int], stretch: int) -> None:
         self.layout = Layout(stages, tile, stretch)
         self.device = Cuda()
         self.functions = self.device.load(ptx(emit(self.layout)), STAGES)
@@ -72,6 +71,11 @@ class GpuKernel:
         # A warp along the columns reads one item for all its threads, so prefer it unless it idles.
         idles = -columns % WARP > columns // 4
         return (WARP, 1) if idles and runs_down_rows(rows, columns, WARP) else (1, WARP)
+
+    @staticmethod
+    def stretch_for(stages: Stages, tile: tuple[int, int], rows: int) -> int:
+        """Long stretches save launches, and short ones leave room for enough rows to fill the device."""
+        return next((n for n in (1024, 256, 64) if n * rows * stages.nbytes("item") <= ITEM_BYTES), 16)
 
     def begin(self, leaves: Sequence[np.ndarray], tiles: tuple[int, int], slots: int) -> "GpuBlock":
         return GpuBlock(self, leaves, tiles, slots)

@@ -1,8 +1,10 @@
 """From a JAX function to a `Graph`. All that depends on JAX's version, and on `jax.extend`, is here."""
 
 import functools
+import hashlib
 import inspect
-from collections.abc import Callable, Sequence
+import uuid
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
@@ -56,6 +58,30 @@ def trace(function: Callable[..., Any], *arguments: Any) -> tuple[Graph, Any]:
 
 def _holds_keys(aval: Any) -> bool:
     return jax.dtypes.issubdtype(aval.dtype, jax.dtypes.prng_key)
+
+
+def digest(function: Callable[..., Any], *arguments: Any) -> str:
+    """A hash of what `function` computes, the arrays it captures included. It is unique if one is a tracer."""
+    closed = jax.make_jaxpr(lambda *xs: function(*xs))(*arguments)  # a new function, so JAX has no trace of it
+    found = hashlib.sha256(str(closed).encode())
+    for array in _captured(closed):
+        if isinstance(array, jax.core.Tracer):
+            return uuid.uuid4().hex
+        is_key = hasattr(array, "dtype") and jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key)
+        with jax.ensure_compile_time_eval():
+            found.update(np.asarray(jax.random.key_data(array) if is_key else array).tobytes())
+    return found.hexdigest()
+
+
+def _captured(closed: Any) -> Iterator[Any]:
+    jaxpr = getattr(closed, "jaxpr", closed)
+    yield from getattr(closed, "consts", ())
+    yield from (atom.val for atom in jaxpr.outvars if isinstance(atom, core.Literal))
+    for eqn in jaxpr.eqns:
+        yield from (atom.val for atom in eqn.invars if isinstance(atom, core.Literal))
+        for param in eqn.params.values():
+            for inner in param if isinstance(param, tuple) else [param]:
+                yield from _captured(inner) if isinstance(inner, core.Jaxpr | core.ClosedJaxpr) else ()
 
 
 def as_var(aval: Any) -> Var:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import jax.numpy as jnp
 
+from oco_jax.core.axes import values_of
 from oco_jax.core.fields import NonNegative, is_traced
 from oco_jax.core.roles import Learner, Round
 from oco_jax.errors import InputError
@@ -36,7 +37,7 @@ class Scheduled(Learner):
     def require(self, now: Round, constant: str) -> None:
         """Refuse a default step size that rests on a constant which the game does not have."""
         value, vacuous = getattr(now.constants, constant), 0 if constant == "curvature" else math.inf
-        if self.step_size is None and not is_traced(value) and value == vacuous:
+        if self.step_size is None and not is_traced(value) and vacuous in values_of(value):
             raise InputError(
                 f"{type(self).__name__} with schedule {self.schedule!r} has no default step_size where "
                 f"{constant} is {'0' if vacuous == 0 else 'unknown'}; give step_size, or state {constant} "

@@ -1,7 +1,6 @@
 """Comparators, which find the best decision in hindsight, and other things to record."""
 
 from oco_jax.measures.best_linear import BestLinear
-from oco_jax.measures.best_portfolio import best_portfolios
 from oco_jax.measures.history import History
 
-__all__ = ["BestLinear", "History", "best_portfolios"]
+__all__ = ["BestLinear", "History"]

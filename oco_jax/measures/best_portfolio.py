@@ -11,7 +11,7 @@ from oco_jax.measures.history import History
 from oco_jax.solvers import quadratic
 
 TOLERANCE = 1e-10
-MAX_PASSES = 200
+MAX_PASSES = 200  # per checkpoint
 MAX_ASSETS = 2000
 
 
@@ -23,6 +23,26 @@ class Model(NamedTuple):
     excess: Array  # sum of e, which along the simplex is minus the gradient
     hessian: Array  # sum of e e'
     gap: Array
+
+
+class Search(NamedTuple):
+    """A search through the checkpoints in order, which can pause after any pass over the rounds."""
+
+    solved: Array  # how many checkpoints
+    portfolios: Array
+    gaps: Array
+    model: Model  # the best so far at the current checkpoint
+    corner: Array  # the minimiser of the last quadratic model, from which the next is found quickly
+    length: Array  # of the next step towards it
+    passes: Array
+    stalls: Array
+
+    @staticmethod
+    def start(count: int, dim: int) -> "Search":
+        zero, uniform = jnp.zeros((), int), jnp.full(dim, 1 / dim, float)
+        model = Model(uniform, jnp.zeros(()), jnp.zeros(dim), jnp.zeros((dim, dim)), jnp.zeros(()))
+        corner = jnp.zeros(dim).at[0].set(1)
+        return Search(zero, jnp.tile(uniform, (count, 1)), jnp.zeros(count), model, corner, jnp.ones(()), zero, zero)
 
 
 def _model(history: History, t: Array, portfolio: Array) -> Model:
@@ -40,45 +60,46 @@ def _model(history: History, t: Array, portfolio: Array) -> Model:
     return Model(portfolio, loss.value, excess.value, hessian, gap)
 
 
-def _solve(history: History, t: Array, portfolio: Array, corner: Array, passes: int) -> tuple[Model, Array]:
-    """`corner` is the last quadratic model's minimiser, from which the next one is found quickly."""
-    eps = jnp.finfo(portfolio.dtype).eps
+def _one_pass(history: History, t: Array, search: Search, max_passes: int) -> Search:
+    solved, portfolios, gaps, model, corner, length, passes, stalls = search
+    corner = quadratic.on_simplex(model.hessian, dot(model.hessian, model.portfolio) + model.excess, corner)
+    # A checkpoint starts from the last one's answer, plus a trace of every asset in case new rounds ruin it.
+    first = passes == 0
+    point = jnp.where(first, model.portfolio + 2**-20 / len(corner), (1 - length) * model.portfolio + length * corner)
+    trial = _model(history, t, point / point.sum())
 
-    def improve(state: Any) -> Any:
-        model, corner, length, count, stalls = state
-        corner = quadratic.on_simplex(model.hessian, dot(model.hessian, model.portfolio) + model.excess, corner)
-        point = (1 - length) * model.portfolio + length * corner
-        trial = _model(history, t, point / point.sum())
-        noise = 8 * eps * (abs(model.loss) + t)  # near the optimum only the gap still shows progress
-        better = (trial.loss < model.loss - noise) | (trial.loss <= model.loss + noise) & (trial.gap < model.gap)
-        stalled = ~better & (trial.loss <= model.loss + noise)
-        model = lax.cond(better | (count == 0), lambda: trial, lambda: model)
-        return model, corner, jnp.where(better | (count == 0), 1, length / 2), count + 1, stalls + stalled
-
-    def unfinished(state: Any) -> Array:
-        return (state[0].gap > TOLERANCE) & (state[3] < passes) & (state[4] < 4)
-
-    # The first pass takes a step of length 0, so that the model is traced and compiled once.
-    dim, never = len(portfolio), jnp.asarray(jnp.inf, portfolio.dtype)
-    blank = Model(portfolio, never, jnp.zeros(dim), jnp.zeros((dim, dim)), never)
-    model, corner, *_ = lax.while_loop(unfinished, improve, (blank, corner, jnp.zeros(()), 0, 0))
-    return model, corner
+    noise = 8 * jnp.finfo(point.dtype).eps * (abs(model.loss) + t)
+    level = abs(trial.loss - model.loss) <= noise  # near the optimum only the gap still shows progress
+    better = first | jnp.where(level, trial.gap < model.gap, trial.loss < model.loss)
+    model = lax.cond(better, lambda: trial, lambda: model)
+    passes, stalls = passes + 1, stalls + (level & ~better)
+    going = (model.gap > TOLERANCE) & (passes < max_passes) & (stalls < 4)
+    portfolios, gaps = portfolios.at[solved].set(model.portfolio), gaps.at[solved].set(model.gap)
+    length = jnp.where(better, 1, length / 2)
+    return Search(solved + ~going, portfolios, gaps, model, corner, length, passes * going, stalls * going)
 
 
-def best_portfolios(history: History, checkpoints: Array, dim: int, passes: int = MAX_PASSES) -> dict[str, Any]:
-    """Each checkpoint's `best_loss` and `gap`, after at most `passes` passes over its rounds."""
+def resume(
+    search: Search, history: History, checkpoints: Array, rounds: Any = jnp.inf, max_passes: int = MAX_PASSES
+) -> Search:
+    """Search on until all checkpoints are solved, or the passes have visited this many rounds."""
     frozen = history.frozen()  # by the envelope theorem, the search adds nothing to a derivative
 
-    def warm_start(state: Any, t: Array) -> Any:
-        # A trace of every asset keeps the loss finite when a new round ruins the old favourites.
-        model, corner = _solve(frozen, t, state[0] * (1 - 2**-20) + 2**-20 / dim, state[1], passes)
-        return (model.portfolio, corner), (model.portfolio, model.gap)
+    def advance(state: tuple[Search, Array]) -> tuple[Search, Array]:
+        t = checkpoints[state[0].solved]
+        return _one_pass(frozen, t, state[0], max_passes), state[1] + t
 
-    first = jnp.full(dim, 1 / dim, float), jnp.zeros(dim).at[0].set(1)
-    portfolios, gaps = lax.scan(warm_start, first, checkpoints)[1]
+    def unfinished(state: tuple[Search, Array]) -> Array:
+        return (state[0].solved < len(checkpoints)) & (state[1] < rounds)
+
+    return lax.while_loop(unfinished, advance, (search, jnp.zeros(())))[0]
+
+
+def report(search: Search, history: History, checkpoints: Array) -> dict[str, Any]:
+    """Each checkpoint's `best_loss` and `gap`, once the search is done."""
 
     def add(total: Total, losses: LogWealth, rounds: Array) -> Total:
-        wealth = jnp.where(rounds[:, None] <= checkpoints, dot(losses.relatives, portfolios.T), 1)
+        wealth = jnp.where(rounds[:, None] <= checkpoints, dot(losses.relatives, search.portfolios.T), 1)
         return total.plus(-jnp.log(wealth).sum(0))
 
-    return {"best_loss": history.fold(add, Total.zeros(len(checkpoints))), "gap": gaps}
+    return {"best_loss": history.fold(add, Total.zeros(len(checkpoints))), "gap": search.gaps}

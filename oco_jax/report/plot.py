@@ -17,6 +17,7 @@ from oco_jax.report.figure import STYLE, Figure, as_text, look
 __all__ = ["regret"]
 
 MAX_CURVES = 20
+DASHED: Any = {"linestyle": "--", "linewidth": 0.9}
 BAND = 0.2  # opacity
 
 
@@ -55,7 +56,7 @@ def _swept_axis(shown: list[Entry]) -> str | None:
         str(name)
         for entry in shown
         for name, values in entry.runs.coords.items()
-        if values.dtype.kind in "fi" and values.size > 1 and values.dims[0] in entry.choice
+        if values.dtype.kind in "fi" and values.count() > 1 and values.dims[0] in entry.choice
     ]
     return min(names, key=lambda name: not name.endswith("step_size"), default=None)
 
@@ -63,7 +64,7 @@ def _swept_axis(shown: list[Entry]) -> str | None:
 def _draw(ax: Axes, x: np.ndarray, values: xr.DataArray, style: dict[str, Any]) -> dict[str, Any]:
     mean, margin = estimate(values)
     ax.plot(x, mean, **style)
-    if not np.any(margin > 0):
+    if len(x) == 1 or not np.any(margin > 0):
         return {}
     ax.fill_between(x, mean - margin, mean + margin, color=style["color"], alpha=BAND, linewidth=0)
     return {f"95% confidence band of the mean (n = {values.sizes['seed']} seeds)": Patch(color="k", alpha=BAND, lw=0)}
@@ -71,26 +72,35 @@ def _draw(ax: Axes, x: np.ndarray, values: xr.DataArray, style: dict[str, Any]) 
 
 def _curves(ax: Axes, shown: list[Entry]) -> dict[str, Any]:
     keys: dict[str, Any] = {}
-    regrets, bounds = [], []
+    regrets, bounds, diverged = [], [], []
     for number, entry in enumerate(shown):
         best, rounds = entry.best, entry.runs["round"].values
-        spacing = {"markevery": (0.04 * (number % 5), 0.2)} if len(rounds) > 16 else {}
-        keys |= _draw(ax, rounds, best["regret"], look(number) | spacing)
-        regrets.append(np.nan_to_num(abs(estimate(best["regret"]).mean)).max())
+        style = look(number) | ({"markevery": (0.04 * (number % 5), 0.2)} if len(rounds) > 16 else {})
+        if best["failed_at"].any():
+            diverged.append((rounds, best["regret"], style))
+            continue
+        keys |= _draw(ax, rounds, best["regret"], style)
+        regrets.append(abs(estimate(best["regret"]).mean).max())
         bound = estimate(best["bound"]).mean
         if np.isfinite(bound).any():
-            ax.plot(rounds, bound, color=look(number)["color"], linestyle="--", linewidth=0.9)
-            keys["proven bound"] = Line2D([], [], color="k", linestyle="--", linewidth=0.9)
+            ax.plot(rounds, bound, color=style["color"], marker="_" if len(rounds) == 1 else "", **DASHED)
+            keys["proven bound"] = Line2D([], [], color="k", **DASHED)
             bounds.append(np.nanmax(bound))
     ax.set(xlabel="round", ylabel="mean regret" if shown[0].runs.sizes["seed"] > 1 else "regret")
     ax.set_xlim(left=0)
-    if max(bounds, default=0) > 8 * max(regrets) > 0:
-        _compress(ax, max(regrets) / 4, max(bounds))
+    if regrets:
+        least = min((x for x in regrets if x > 0), default=np.inf)
+        knee = least if max(regrets) > 100 * least else max(regrets)
+        if max(bounds + regrets) > 8 * knee > 0:
+            _compress(ax, knee / 4, max(bounds + regrets))
+        ax.set_ylim(ax.get_ylim())  # a curve that goes on to diverge may leave the frame
+    for curve in diverged:
+        keys |= _draw(ax, *curve)
     return keys
 
 
 def _compress(ax: Axes, knee: float, top: float) -> None:
-    """Go over to a log scale beyond `knee`, so that a loose bound does not flatten the curves."""
+    """Go over to a log scale beyond `knee`, so that a loose bound or a huge regret does not flatten the curves."""
     ax.set_yscale("asinh", linear_width=knee)
     ax.autoscale_view()
     decades = np.arange(np.floor(np.log10(knee)), np.log10(top) + 1)
@@ -113,6 +123,7 @@ def _final_regrets(ax: Axes, shown: list[Entry], swept: str) -> dict[str, Any]:
             continue
         others = {name: n for name, n in entry.choice.items() if name not in along}
         final = entry.runs.isel(others).isel(round=-1).sortby(swept)
+        final = final.isel({along[0]: final[swept].notnull().values})
         positions += (x := final[swept].values).tolist()
         keys |= _draw(ax, x, final["regret"], look(number) | {"markevery": max(len(x) // 16, 1)})
         failed = x[(final["failed_at"] > 0).any("seed").values]

@@ -8,6 +8,7 @@ import sys
 import types
 
 import jax
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -85,6 +86,13 @@ def test_the_ptx_rounds_as_ieee_does_and_assembles(driver, precision, tmp_path):
     for text in driver.sources:
         (tmp_path / "kernel.ptx").write_text(text)
         subprocess.run(["ptxas", "-arch=sm_90", "kernel.ptx", "-o", "kernel.cubin"], cwd=tmp_path, check=True)
+
+
+def test_a_long_market_is_fused(driver):
+    game = oco.Game(oco.Market(relatives=np.tile(golden.RELATIVES, (57, 6)), insist=True))
+    on_cpu, on_gpu = (oco.sweep(game, oco.Hedge(), 20, device=x)["Hedge"] for x in ("cpu", "gpu"))
+    assert on_gpu.engine == "fused"
+    assert_array_equal(on_gpu["loss"], on_cpu["loss"])
 
 
 def test_a_large_state_is_left_to_xla(driver):
