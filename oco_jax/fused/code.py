@@ -154,6 +154,8 @@ class Code:
         if count <= self.unroll or self.scratch is None:
             pointer = self.entry.alloca(ir.ArrayType(self.type(dtype, varying), max(count, 1)))
             pointer.type = ir.PointerType()
+            if count <= self.unroll:  # or LLVM keeps the last pass's values in registers around every loop
+                self.builder.store(ir.ArrayType(self.type(dtype, varying), max(count, 1))(ir.Undefined), pointer)
             self.private_bytes += count * dtype.itemsize if count > self.unroll else 0
             return pointer
         pointer = self.entry.gep(self.scratch, [I64(self.scratch_bytes)], source_etype=ir.IntType(8))

@@ -113,15 +113,18 @@ def _cond(code: Code, outs: list[Var], which: Array, *operands: Array, branches:
         for first, flags in zip(branches[0].outputs, varying, strict=True)
     ]
     chosen = minimum(maximum(which[()], 0), len(branches) - 1)
-    for number, branch in enumerate(branches):
-        # Idle lanes take a branch too, so that every lane of the results is written.
-        lanes = chosen.equals(number)
+
+    def take(number: int) -> None:
+        lanes = chosen.equals(number)  # idle lanes take a branch too, so that every lane is written
         with code.when(lanes), code.masked(code.among_active(lanes)):
-            outputs = lower(code, branch, operands)
-            if number == 0:  # later branches overwrite their own lanes
-                assign(results, outputs)
-            else:
-                _assign_where(lanes, results, outputs)
+            outputs = lower(code, branches[number], operands)
+            # Later branches overwrite their own lanes, so the first need not spare them.
+            _assign_where(lanes if number else code.constant(True, lanes.dtype), results, outputs)
+
+    take(0)
+    with code.when(chosen > 0):  # one test for all the rest, as the first branch is usually the common one
+        for number in range(1, len(branches)):
+            take(number)
     return results
 
 
