@@ -66,7 +66,8 @@ def project_to_sum(y: Array, total: Array) -> Array:
     state = refine((-total, jnp.asarray(len(z) + 1, int), None))
     threshold, _, _ = lax.while_loop(lambda state: state[1] < state[2], refine, state)
     finite = dot(y, jnp.zeros_like(y)) == 0
-    return jnp.maximum(z - jnp.where(finite, threshold, jnp.nan), 0)
+    x = z - jnp.where(finite, threshold, jnp.nan)
+    return jnp.where(x < 0, 0, x)
 
 
 @project_to_sum.defjvp
