@@ -1,8 +1,6 @@
 """The result's variables for one table of games."""
 
 import functools
-import math
-import mmap
 import threading
 import warnings
 from collections.abc import Callable
@@ -21,12 +19,6 @@ from oco_jax.fused import Scope
 
 CERTIFIED = 1e-8
 Curves = dict[str, np.ndarray]  # indexed [problem, seed, setting, checkpoint]; an axis of 1 is shared
-
-
-def _empty(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    """`np.empty` asks for huge pages, whose first touch can cost a virtual machine four times as much."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    return np.ndarray(shape, dtype, mmap.mmap(-1, size, access=mmap.ACCESS_COPY))
 
 
 def _write(target: np.ndarray, value: Any) -> np.ndarray:
@@ -98,7 +90,7 @@ def played(
     def array(name: str, shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:
         with lock:
             if name not in arrays:
-                arrays[name] = _empty((table.rows, *shape), dtype)
+                arrays[name] = np.empty((table.rows, *shape), dtype)
             return arrays[name]
 
     def keep(rows: slice, columns: slice, notes: dict[str, Any], records: dict[str, Any]) -> None:
