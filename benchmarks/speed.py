@@ -1,7 +1,7 @@
 """`sweep` beside hand-written JAX and Numba, in one run: python -m benchmarks.speed [--device gpu] [NAME ...]
 
-We return 64 checkpoints of compensated sums, and the peers only a plain final regret. Each peer's mean
-regret is checked against ours, so that a quick but wrong one cannot count.
+The peers return only the final regret, so `sweep` is timed twice: with its default 64 checkpoints, and
+with one. Each peer's mean regret is checked against ours, so that a quick but wrong one cannot count.
 """
 
 import argparse
@@ -24,14 +24,15 @@ WORKLOADS = {
     "ogd-simplex-32": ("simplex", 32),
 }
 SHAPES = {"cpu": (max(1024, 512 * CORES), 32, 10_240), "gpu": (4096, 128, 102_400)}  # seeds, step sizes, rounds
+OUTPUTS = {"curves": {}, "final": {"checkpoints": 1}}
 REPEATS = 5
 
 
-def ours(name: str, precision: str, device: str, steps: np.ndarray, seeds: int, rounds: int) -> Any:
+def ours(name: str, precision: str, device: str, steps: np.ndarray, seeds: int, rounds: int, **options: Any) -> Any:
     kind, dim = WORKLOADS[name]
     game = oco.Game(oco.UniformLosses(dim, -0.5, 0.5), oco.Ball() if kind == "ball" else oco.Simplex())
     learner = oco.Hedge(oco.grid(steps), "constant") if kind == "hedge" else oco.OGD(oco.grid(steps))
-    return oco.sweep(game, {"ours": learner}, rounds, seeds, precision=precision, device=device)["ours"]
+    return oco.sweep(game, {"ours": learner}, rounds, seeds, precision=precision, device=device, **options)["ours"]
 
 
 def check(theirs: np.ndarray, own: Any) -> None:
@@ -67,7 +68,11 @@ def rates(name: str, precision: str, device: str) -> dict[str, float]:
     expected = {length: sweep(length) for length in (short, rounds)}
     for peer, (run, _) in jobs.items():
         check(np.asarray(run()), expected[short if "JAX" in peer else rounds])
-    jobs[expected[rounds].engine] = functools.partial(sweep, rounds), count * width * rounds
+    for output, options in OUTPUTS.items():
+        jobs[f"{expected[rounds].engine} {output}"] = (
+            functools.partial(sweep, rounds, **options),
+            count * width * rounds,
+        )
     # Taking turns spreads a busy moment of the machine over all of them.
     times = np.min([[seconds(run) for run, _ in jobs.values()] for _ in range(REPEATS)], axis=0)
     return {peer: work / time / 1e6 for (peer, (_, work)), time in zip(jobs.items(), times, strict=True)}
@@ -85,13 +90,13 @@ def main() -> None:
         jax.config.update("jax_enable_x64", precision == "float64")
         for name in options.names:
             row = rates(name, precision, options.device)
-            *peers, own = row.values()
-            for peer, rate in zip([*list(row)[:-1], "the best peer"], [*peers, max(peers)], strict=True):
-                leads.setdefault(peer, []).append(own / rate)
-            cells = "  ".join(f"{peer} {rate:7.1f}" for peer, rate in row.items())
-            print(f"{name:15} {precision}  {cells}  lead {own / max(peers):.2f}x", flush=True)
-    for peer, ratios in leads.items():
-        print(f"over {peer}: geometric mean {statistics.geometric_mean(ratios):.2f}x, least {min(ratios):.2f}x")
+            peers = dict(list(row.items())[: -len(OUTPUTS)])
+            for output, own in zip(OUTPUTS, list(row.values())[len(peers) :], strict=True):
+                for peer, rate in (*peers.items(), ("the best peer", max(peers.values()))):
+                    leads.setdefault(f"{output} over {peer}", []).append(own / rate)
+            print(f"{name:15} {precision}", *(f"{who} {rate:7.1f}" for who, rate in row.items()), sep="  ", flush=True)
+    for pair, ratios in leads.items():
+        print(f"{pair}: geometric mean {statistics.geometric_mean(ratios):.2f}x, least {min(ratios):.2f}x")
 
 
 if __name__ == "__main__":
