@@ -94,8 +94,11 @@ def _curves(ax: Axes, shown: list[Entry]) -> dict[str, Any]:
         if max(bounds + regrets) > 8 * knee > 0:
             _compress(ax, knee / 4, max(bounds + regrets))
         ax.set_ylim(ax.get_ylim())  # a curve that goes on to diverge may leave the frame
-    for curve in diverged:
-        keys |= _draw(ax, *curve)
+    low, high = ax.get_ylim() if regrets else (-np.inf, np.inf)
+    for rounds, values, style in diverged:
+        mean = estimate(values).mean
+        shown_rounds = np.cumprod((mean[1:] >= low) & (mean[1:] <= high)).sum() + 2  # up to where it first leaves
+        ax.plot(rounds[:shown_rounds], mean[:shown_rounds], **style)
     return keys
 
 
@@ -118,8 +121,9 @@ def _final_regrets(ax: Axes, shown: list[Entry], swept: str) -> dict[str, Any]:
         along = entry.runs[swept].dims if swept in entry.runs.coords else ()
         if not along:
             level = estimate(entry.best["regret"].isel(round=-1)).mean
-            ax.axhline(float(level), color=look(number)["color"], linestyle=":")
-            keys[f"learner with no {swept} axis"] = Line2D([], [], color="k", linestyle=":")
+            if np.isfinite(level):
+                ax.axhline(float(level), color=look(number)["color"], linestyle=":")
+                keys[f"learner with no {swept} axis"] = Line2D([], [], color="k", linestyle=":")
             continue
         others = {name: n for name, n in entry.choice.items() if name not in along}
         final = entry.runs.isel(others).isel(round=-1).sortby(swept)
