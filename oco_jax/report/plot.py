@@ -75,7 +75,7 @@ def _curves(ax: Axes, shown: list[Entry]) -> dict[str, Any]:
     regrets, bounds, diverged = [], [], []
     for number, entry in enumerate(shown):
         best, rounds = entry.best, entry.runs["round"].values
-        style = look(number) | ({"markevery": (0.04 * (number % 5), 0.2)} if len(rounds) > 16 else {})
+        style: Any = look(number) | ({"markevery": (0.04 * (number % 5), 0.2)} if len(rounds) > 16 else {})
         if best["failed_at"].any():
             diverged.append((rounds, best["regret"], style))
             continue
