@@ -61,6 +61,23 @@ Dimension = Annotated[int, pydantic.Field(ge=1, le=MAX_DIM)]
 Horizon = Annotated[int, pydantic.Field(ge=1, le=MAX_HORIZON)]
 
 
+def check_ordered(owner: str, low: Any, high: Any) -> None:
+    """Refuse fields `low` and `high` that cross anywhere on their axes."""
+    if is_traced((low, high)):
+        return
+    lows, highs, name = values_of(low), values_of(high), getattr(low, "name", None)
+    if name is None or name != getattr(high, "name", None):
+        lows = tuple(np.max([x for x in lows if x.shape == shape], 0) for shape in {x.shape for x in lows})
+        pairs = [(a, b) for a in lows for b in highs]
+    else:
+        pairs = list(zip(lows, highs, strict=False))
+    for a, b in pairs:
+        if a.shape and b.shape and a.shape != b.shape:
+            raise InputError(f"{owner}: low has {len(a)} entries and high has {len(b)}")
+        if np.any(a > b):
+            raise InputError(f"{owner}: low ({a}) is above high ({b})")
+
+
 def _static_check(annotation: Any, whole: bool) -> Callable[[Any], Any]:
     adapter = pydantic.TypeAdapter(annotation)
 

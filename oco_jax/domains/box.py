@@ -6,8 +6,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from oco_jax.core.axes import values_of
-from oco_jax.core.fields import RealOrVector, is_traced
+from oco_jax.core.fields import RealOrVector, check_ordered
 from oco_jax.core.numerics import dot, norm
 from oco_jax.core.roles import Domain
 from oco_jax.domains.points import as_point
@@ -67,23 +66,6 @@ class Box(Domain):
         low, high = self._sides(x)
         slack = 4 * jnp.finfo(x.dtype).eps * jnp.maximum(abs(low), abs(high))
         return jnp.all((x >= low - slack) & (x <= high + slack))
-
-
-def check_ordered(owner: str, low: ArrayLike, high: ArrayLike) -> None:
-    """Refuse fields `low` and `high` that cross anywhere on their axes."""
-    if is_traced((low, high)):
-        return
-    lows, highs, name = values_of(low), values_of(high), getattr(low, "name", None)
-    if name is None or name != getattr(high, "name", None):
-        lows = tuple(np.max([x for x in lows if x.shape == shape], 0) for shape in {x.shape for x in lows})
-        pairs = [(a, b) for a in lows for b in highs]
-    else:
-        pairs = list(zip(lows, highs, strict=False))
-    for a, b in pairs:
-        if a.shape and b.shape and a.shape != b.shape:
-            raise InputError(f"{owner}: low has {len(a)} entries and high has {len(b)}")
-        if np.any(a > b):
-            raise InputError(f"{owner}: low ({a}) is above high ({b})")
 
 
 @jax.custom_jvp

@@ -22,7 +22,7 @@ FIRST_LEG_BYTES = 2**27  # of state updated, before there is a timing to go by
 
 def in_parallel(task: Callable[[Any, threading.Event], None], items: Iterable[Any], workers: int) -> None:
     """Run `task(item, stopped)` for each item in the caller's precision. An error or Ctrl-C sets `stopped`."""
-    stopped, x64 = threading.Event(), jax.dtypes.canonicalize_dtype(float) == np.float64
+    stopped, x64 = threading.Event(), jax.enable_x64.value
 
     def run(item: Any) -> None:
         try:

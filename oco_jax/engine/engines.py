@@ -69,8 +69,8 @@ class Signature(NamedTuple):
     @staticmethod
     def of(table: GameTable) -> "Signature":
         types = (jax.ShapeDtypeStruct(x.shape, jax.dtypes.canonicalize_dtype(x.dtype)) for x in table.select(0, 0))
-        settings = (jax.config.values[name] for name in ("jax_enable_x64", "jax_threefry_partitionable"))
-        return Signature(table.structure, tuple(types), tuple(table.scopes), (*settings, jax.numpy.result_type(float)))
+        settings = jax.enable_x64.value, jax.threefry_partitionable.value
+        return Signature(table.structure, tuple(types), tuple(table.scopes), settings)
 
     @property
     def program(self) -> Any:

@@ -30,7 +30,7 @@ def _history(match: Match, played_in_x64: bool) -> History:
 
 
 def solved_comparator(match: Match, checkpoints: Array) -> dict[str, Any]:
-    history = _history(match, played_in_x64=jnp.result_type(float) == jnp.float64)
+    history = _history(match, played_in_x64=jax.enable_x64.value)
     search = best_portfolio.resume(Search.start(len(checkpoints), match.game.environment.dim), history, checkpoints)
     return best_portfolio.report(search, history, checkpoints)
 

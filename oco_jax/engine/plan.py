@@ -93,7 +93,7 @@ class GameTable:
     """The games of one variant, which share one compile."""
 
     def __init__(self, match: Match, plan: "Plan", index: tuple[int, ...]) -> None:
-        self.index, self.seeds, self.match = index, plan.seeds, match
+        self.seeds, self.match = plan.seeds, match
         self.problems, self.columns = (math.prod(plan.shape(kind)) for kind in ("problem", "setting"))
         self.rows = self.problems * len(plan.seeds)
         # Tables with equal keys have the same problems in the same order, and so the same comparators.

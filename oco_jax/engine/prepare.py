@@ -46,7 +46,7 @@ def prepared(game: Game, learner: Learner, horizon: int | None) -> Match:
 
     match = Match(sample, None, np.uint32(0), environment.horizon(horizon))
     match = match.replace(game_code=digest(_any_loss, match) if _has_users_code(game) else "")
-    match = match.replace(closed_form=_has_closed_form(sample, _cached_loss.eval_shape(match)))
+    match = match.replace(closed_form=_has_closed_form(sample, _cached_loss.eval_shape(match)[0]))
     learner = _fitted(learner, match, game)
     if _has_users_code((game, learner)):
         match = match.replace(code=digest(_any_round, match.replace(learner=_first_values(learner))))
@@ -106,8 +106,8 @@ def _fitted(learner: Learner, match: Match, game: Game) -> Learner:
     return fitted
 
 
-def _has_closed_form(game: Game, traced: Any) -> bool:
-    loss, name, dim = traced[0], type(game.environment).__name__, game.environment.dim
+def _has_closed_form(game: Game, loss: Any) -> bool:
+    name, dim = type(game.environment).__name__, game.environment.dim
     if not isinstance(loss, Loss):
         raise InputError(f"{name} must draw a loss, or turn its draw into one in `respond`")
     if type(loss) not in (Linear, LogWealth):

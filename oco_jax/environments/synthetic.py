@@ -8,10 +8,9 @@ import numpy as np
 from jax import Array
 
 from oco_jax.core import random
-from oco_jax.core.fields import Dimension, Numbers, Real
+from oco_jax.core.fields import Dimension, Numbers, Real, check_ordered
 from oco_jax.core.roles import Constants, Domain, Environment
 from oco_jax.domains import Ball, Simplex
-from oco_jax.domains.box import check_ordered
 from oco_jax.losses import Linear
 
 
