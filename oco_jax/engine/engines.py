@@ -12,7 +12,7 @@ from oco_jax.engine.hardware import Hardware
 from oco_jax.engine.plan import GameTable
 from oco_jax.engine.xla import XlaKernel
 from oco_jax.errors import InputError
-from oco_jax.fused import CpuKernel, GpuKernel, Scope, Stages, Unsupported, digest
+from oco_jax.fused import CpuKernel, GpuKernel, Scope, Stages, Unsupported, digest, shared_by_rows
 
 BLOCK_BYTES = {"cpu": 2**22, "gpu": 2**29}
 BLOCK_ROUNDS = 2**22  # outweighs the Python around a block
@@ -89,7 +89,7 @@ def round_digest(signature: Signature) -> str:
 
 @functools.lru_cache(256)
 def _stages(signature: Signature) -> Stages:
-    return Stages(signature.program, signature.scopes)
+    return shared_by_rows(Stages.of(signature.program, signature.scopes))
 
 
 @functools.lru_cache(256)
@@ -125,7 +125,7 @@ def _check_fuses(table: GameTable, hardware: Hardware, insist: bool) -> None:
     if hardware.obstacle:
         raise Unsupported(hardware.obstacle)
     stages = _stages(Signature.of(table))
-    if hardware.platform == "gpu" and not insist and stages.nbytes("state") > GPU_REGISTER_BYTES:
+    if hardware.platform == "gpu" and not insist and stages.whole_state_bytes > GPU_REGISTER_BYTES:
         raise Unsupported(f"a state of over {GPU_REGISTER_BYTES} bytes on a GPU")
     _tiling(stages, hardware, table.rows, table.columns)
 

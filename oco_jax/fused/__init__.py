@@ -8,6 +8,7 @@ from oco_jax.fused.cpu import CpuKernel
 from oco_jax.fused.cuda import Cuda
 from oco_jax.fused.gpu import GpuKernel
 from oco_jax.fused.graph import Unsupported
+from oco_jax.fused.hoisting import shared_by_rows
 from oco_jax.fused.program import Program, Scope, Segment, Stages
 from oco_jax.fused.tracing import depends, digest
 
@@ -22,4 +23,5 @@ __all__ = [
     "Unsupported",
     "depends",
     "digest",
+    "shared_by_rows",
 ]

@@ -74,12 +74,25 @@ def merged(graph: Graph) -> Graph:
     return Graph(graph.inputs, list(seen.values()), list(map(first, graph.outputs)))
 
 
+def applied(graph: Graph, inputs: Sequence[Var]) -> Graph:
+    """The graph on other inputs."""
+    new = dict(zip(graph.inputs, inputs, strict=True))
+    ops = [op._replace(inputs=[new.get(var, var) for var in op.inputs]) for op in graph.ops]
+    return Graph(list(inputs), ops, [new.get(var, var) for var in graph.outputs])
+
+
+def downstream(graph: Graph, inputs: Sequence[bool]) -> set[Var]:
+    """The marked inputs, and all that is made of them."""
+    reached = {var for var, marked in zip(graph.inputs, inputs, strict=True) if marked}
+    for op in graph.ops:
+        if not reached.isdisjoint(op.inputs):
+            reached.update(op.outputs)
+    return reached
+
+
 def varying_outputs(graph: Graph, inputs: Sequence[bool]) -> list[bool]:
     """Which outputs can differ between lanes, given which inputs can."""
-    varying = {var for var, varies in zip(graph.inputs, inputs, strict=True) if varies}
-    for op in graph.ops:
-        if varying.intersection(op.inputs):
-            varying.update(op.outputs)
+    varying = downstream(graph, inputs)
     return [var in varying for var in graph.outputs]
 
 

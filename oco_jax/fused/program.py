@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 import jax
+import numpy as np
 
-from oco_jax.fused.graph import Var
+from oco_jax.fused.graph import Graph, Var
 from oco_jax.fused.tracing import as_var, trace
 
 
@@ -50,23 +51,47 @@ class Program(Protocol):
         """The cell's record after step t."""
 
 
-class Stages:
-    """A program's methods as graphs, traced in the current precision."""
+class Stages(NamedTuple):
+    """A program's methods as graphs. `observe` also takes the carry, before the state."""
 
-    def __init__(self, program: Any, scopes: Sequence[Scope]) -> None:
+    open: Graph
+    produce: Graph
+    note: Graph
+    start: Graph
+    consume: Graph
+    observe: Graph
+    scopes: Sequence[Scope]
+    groups: dict[str, list[Var]]
+    record_tree: Any
+    kept: Sequence[int]  # the places in the program's own state of the leaves that a cell has
+    common: Sequence[int] = ()  # and of those that end its row's carry
+
+    __hash__, __eq__ = object.__hash__, object.__eq__
+
+    @staticmethod
+    def of(program: Any, scopes: Sequence[Scope]) -> "Stages":
+        """Traced in the current precision."""
         kind, t = type(program), jax.ShapeDtypeStruct((), jax.dtypes.canonicalize_dtype(int))
-        self.scopes, self.step_dtype = scopes, t.dtype
-        self.open, carry = trace(kind.open, program)
-        self.produce, (_, item) = trace(kind.produce, program, carry, t)
-        self.note, note = trace(kind.note, program, carry, t)
-        self.start, state = trace(kind.start, program, carry)
-        self.consume, _ = trace(kind.consume, program, state, item, t)
-        self.observe, record = trace(kind.observe, program, state, t)
-        self.record_tree = jax.tree.structure((note, record))
-        trees = {"given": program, "carry": carry, "item": item, "note": note, "state": state, "record": record}
-        self.groups: dict[str, list[Var]] = {
-            name: [as_var(leaf) for leaf in jax.tree.leaves(tree)] for name, tree in trees.items()
-        }
+        open_, carry = trace(kind.open, program)
+        produce, (_, item) = trace(kind.produce, program, carry, t)
+        note, noted = trace(kind.note, program, carry, t)
+        start, state = trace(kind.start, program, carry)
+        consume, _ = trace(kind.consume, program, state, item, t)
+        observe, record = trace(lambda program, carry, *rest: program.observe(*rest), program, carry, state, t)
+        trees = {"given": program, "carry": carry, "item": item, "note": noted, "state": state, "record": record}
+        groups = {name: [as_var(leaf) for leaf in jax.tree.leaves(tree)] for name, tree in trees.items()}
+        records, kept = jax.tree.structure((noted, record)), range(len(groups["state"]))
+        return Stages(open_, produce, note, start, consume, observe, scopes, groups, records, kept)
+
+    @property
+    def step_dtype(self) -> np.dtype:
+        return self.produce.inputs[-1].dtype
+
+    @property
+    def whole_state_bytes(self) -> int:
+        """Of the program's own state, wherever its leaves are held."""
+        held = dict(zip(self.common[::-1], self.groups["carry"][::-1], strict=False))
+        return sum(var.nbytes for var in (held | dict(zip(self.kept, self.groups["state"], strict=True))).values())
 
     def nbytes(self, *groups: str) -> int:
         return sum(var.nbytes for group in groups for var in self.groups[group])

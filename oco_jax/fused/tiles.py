@@ -17,7 +17,8 @@ from llvmlite import ir
 from oco_jax.fused.arrays import Array, Buffer, advance, assign, scalar, store
 from oco_jax.fused.code import CACHE_LINE, Code, Position, Value
 from oco_jax.fused.elementwise import convert
-from oco_jax.fused.graph import Graph, Var
+from oco_jax.fused.graph import Graph, Var, varying_outputs
+from oco_jax.fused.hoisting import Loop
 from oco_jax.fused.lowering import lower
 from oco_jax.fused.program import Scope, Segment, Stages
 
@@ -36,6 +37,7 @@ class Operand(NamedTuple):
     group: str
     scope: Scope
     var: Var
+    uniform: bool = False  # an item that is the same in all rows
 
 
 class Layout:
@@ -44,9 +46,16 @@ class Layout:
     def __init__(self, stages: Stages, tile: tuple[int, int], stretch: int) -> None:
         self.stages, self.tile, self.stretch = stages, tile, stretch
         self.lanes = dict(zip(Scope, (1, *tile, math.prod(tile)), strict=True))
+        by_row = [scope is Scope.ROW for scope in stages.scopes] + [True] * len(stages.groups["carry"]) + [False]
+        varying = varying_outputs(stages.produce, by_row)[len(stages.groups["carry"]) :]
+        uniform = {var for var, varies in zip(stages.groups["item"], varying, strict=True) if not varies}
         self.operands = [Operand("given", *x) for x in zip(stages.scopes, stages.groups["given"], strict=True)]
         for scope, groups in ((Scope.ROW, ROW_GROUPS), (Scope.CELL, CELL_GROUPS)):
-            self.operands += [Operand(group, scope, var) for group in groups for var in stages.groups[group]]
+            self.operands += [Operand(g, scope, var, var in uniform) for g in groups for var in stages.groups[g]]
+        self.produce, self.consume = (
+            Loop.of(step, len(stages.scopes), len(stages.groups[group]))
+            for step, group in ((stages.produce, "carry"), (stages.consume, "state"))
+        )
 
     def depth(self, group: str, slots: Any) -> Any:
         return {"item": self.stretch, "note": slots, "record": slots}.get(group, 1)
@@ -58,7 +67,7 @@ class Layout:
     def pack(self, leaves: Sequence[np.ndarray]) -> list[np.ndarray]:
         """The program's leaves in this layout. Those of rows and columns come stacked, in whole tiles."""
         packed = []
-        for leaf, (_, scope, var) in zip(leaves, self.operands, strict=False):
+        for leaf, (_, scope, var, _) in zip(leaves, self.operands, strict=False):
             lanes = self.lanes[scope]
             tiled = leaf if scope is Scope.TABLE else leaf.reshape(len(leaf) // lanes, lanes, var.size).swapaxes(1, 2)
             packed.append(np.ascontiguousarray(tiled, var.dtype))
@@ -117,11 +126,21 @@ class Block(abc.ABC):
         return jax.tree.unflatten(self.layout.stages.record_tree, self._arrays("note", "record", on_device=on_device))
 
     def state(self) -> tuple[list[np.ndarray], list[np.ndarray]]:
-        """The leaves of the rows' carries and of the cells' states. Any target can go on from them, in any tiles."""
-        return [x[:, 0] for x in self._arrays("carry")], [x[:, :, 0] for x in self._arrays("state")]
+        """The leaves of the rows' carries and of the cells' states. Any target can go on from them, in any tiles.
+
+        A leaf of the state that is the same in all of a row's cells may come as one column.
+        """
+        stages, carry = self.layout.stages, self._arrays("carry")
+        own = len(carry) - len(stages.common)
+        state = dict(zip(stages.kept, (x[:, :, 0] for x in self._arrays("state")), strict=True))
+        state |= zip(stages.common, carry[own:], strict=True)
+        return [x[:, 0] for x in carry[:own]], [state[n] for n in range(len(state))]
 
     def restore(self, carry: Sequence[np.ndarray], state: Sequence[np.ndarray]) -> None:
-        for place, array in zip(self.layout.places("carry", "state"), [*carry, *state], strict=True):
+        """Every leaf of `state` has all columns."""
+        stages = self.layout.stages
+        arrays = [*carry, *(state[n][:, 0] for n in stages.common), *(state[n] for n in stages.kept)]
+        for place, array in zip(self.layout.places("carry", "state"), arrays, strict=True):
             self._write(place, self.layout.tiled(place, array, self.tiles))
 
 
@@ -142,45 +161,50 @@ class Tile(NamedTuple):
         assign(self._buffers("carry"), self._call(self.layout.stages.open, []))
 
     def produce(self, first: Value, stop: Value) -> None:
-        for carry, t in self._steps("carry", first, stop):
-            outputs = self._call(self.layout.stages.produce, carry, t)
+        loop = self.layout.produce
+        for carry, t, ready in self._steps(loop, "carry", first, stop):
+            outputs = self._call(loop.each, [*carry, self._step(t), *ready])
             assign([*carry, *self._buffers("item", t - first)], outputs)
 
     def note(self, t: Value, slot: Value) -> None:
-        assign(self._buffers("note", slot), self._call(self.layout.stages.note, self._buffers("carry"), t))
+        inputs = [*self._buffers("carry"), self._step(t)]
+        assign(self._buffers("note", slot), self._call(self.layout.stages.note, inputs))
 
     def start(self) -> None:
         assign(self._buffers("state"), self._call(self.layout.stages.start, self._buffers("carry")))
 
     def consume(self, first: Value, stop: Value) -> None:
-        for state, t in self._steps("state", first, stop):
-            items = self._buffers("item", t - first)
-            assign(state, self._call(self.layout.stages.consume, state + items, t, overwritable=state))
+        loop = self.layout.consume
+        for state, t, ready in self._steps(loop, "state", first, stop):
+            inputs = [*state, *self._buffers("item", t - first), self._step(t), *ready]
+            assign(state, self._call(loop.each, inputs, overwritable=state))
 
     def observe(self, t: Value, slot: Value) -> None:
-        assign(self._buffers("record", slot), self._call(self.layout.stages.observe, self._buffers("state"), t))
+        inputs = [*self._buffers("carry"), *self._buffers("state"), self._step(t)]
+        assign(self._buffers("record", slot), self._call(self.layout.stages.observe, inputs))
 
-    def _steps(self, group: str, first: Value, stop: Value) -> Iterator[tuple[list[Buffer], Value]]:
-        """Emit the loop over steps, with the group's small arrays held in registers."""
+    def _steps(self, loop: Loop, group: str, first: Value, stop: Value) -> Iterator[tuple[list[Buffer], Value, Any]]:
+        """Emit the loop over steps, with the group's small arrays held in registers, and what no step changes."""
         homes = self._buffers(group)
+        ready = [x if isinstance(x, Buffer) else store(x) for x in self._call(loop.before, homes)]
         held = [store(home) if home.size <= self.code.unroll else home for home in homes]
         with self.code.count(first, stop) as t:
-            yield held, t
+            yield held, t, ready
         assign(homes, held)
 
-    def _call(
-        self, graph: Graph, arrays: Sequence[Array], t: Value | None = None, overwritable: Sequence[Buffer] = ()
-    ) -> list[Array]:
-        step = [] if t is None else [scalar(convert(t, self.layout.stages.step_dtype))]
-        return lower(self.code, graph, [*self._buffers("given"), *arrays, *step], overwritable)
+    def _step(self, t: Value) -> Array:
+        return scalar(convert(t, self.layout.stages.step_dtype))
+
+    def _call(self, graph: Graph, arrays: Sequence[Array], overwritable: Sequence[Buffer] = ()) -> list[Array]:
+        return lower(self.code, graph, [*self._buffers("given"), *arrays], overwritable)
 
     def _buffers(self, group: str, slot: Position = 0) -> list[Buffer]:
         row = 0 if group == "item" and self.shares_items else self.row
         tiles = dict(zip(Scope, (0, row, self.column, self.row * self.column_tiles + self.column), strict=True))
         buffers = []
-        for pointer, (name, scope, var) in zip(self.pointers, self.layout.operands, strict=True):
+        for pointer, (name, scope, var, uniform) in zip(self.pointers, self.layout.operands, strict=True):
             if name == group:
-                lanes = self.layout.lanes[scope]
+                lanes = 1 if uniform and self.code.width > 1 else self.layout.lanes[scope]
                 start = (tiles[scope] * self.layout.depth(group, self.slots) + slot) * (var.size * lanes)
                 address = advance(self.code, pointer, start + self.lane if lanes > 1 else start, var.dtype)
                 varying = lanes > 1 and self.code.width > 1

@@ -6,7 +6,7 @@ from unittest import mock
 import jax
 import numpy as np
 
-from oco_jax.fused import CpuKernel, Scope, Segment, Stages, cpu
+from oco_jax.fused import CpuKernel, Scope, Segment, Stages, cpu, shared_by_rows
 
 
 class Shared(NamedTuple):
@@ -48,7 +48,7 @@ def fused(function, *arguments, width=8, unroll=cpu.UNROLL, steps=0):
     scopes = [Scope.TABLE if isinstance(x, Shared) else Scope.COLUMN for x in arguments]
     leaves = [np.asarray(x.value) if isinstance(x, Shared) else x[np.arange(tiles * width) % lanes] for x in arguments]
     with mock.patch.object(cpu, "UNROLL", unroll):
-        kernel = CpuKernel(Stages(Program(one_lane(arguments)), scopes), (1, width), stretch=3)
+        kernel = CpuKernel(shared_by_rows(Stages.of(Program(one_lane(arguments)), scopes)), (1, width), stretch=3)
     block = kernel.begin(leaves, (1, tiles), 1)
     block.advance([Segment(1, 1 + max(steps, 1), 0)])
     return jax.tree.map(lambda x: x[0, :lanes, 0], block.records()[1])

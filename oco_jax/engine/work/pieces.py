@@ -40,11 +40,11 @@ class State(NamedTuple):
     columns: np.ndarray
     t: int
     by_row: list[np.ndarray]
-    by_game: list[np.ndarray]
+    by_game: list[np.ndarray]  # a leaf that a row's games share may have one column
     file: str = ""  # that holds this state and no more, unless it is a game's last
 
     def part(self, rows: Any, columns: Any) -> "State":
-        by_row, by_game = [x[rows] for x in self.by_row], [x[rows][:, columns] for x in self.by_game]
+        by_row, by_game = [x[rows] for x in self.by_row], [columns_of(x[rows], columns) for x in self.by_game]
         part = State(self.rows[rows], self.columns[columns], self.t, by_row, by_game)
         return self if (part.rows.size, part.columns.size) == (self.rows.size, self.columns.size) else part
 

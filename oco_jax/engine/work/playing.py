@@ -13,7 +13,7 @@ import numpy as np
 from oco_jax.engine import curves, engines
 from oco_jax.engine.curves import Curves
 from oco_jax.engine.plan import GameTable
-from oco_jax.engine.work.pieces import Block, Names, Records, State, Task
+from oco_jax.engine.work.pieces import Block, Names, Records, State, Task, columns_of
 from oco_jax.fused import Segment
 
 LEG_SECONDS = 0.2  # how often a block returns to Python, for progress and Ctrl-C
@@ -114,7 +114,9 @@ class Games:
         self.t, self.seconds = 0, np.zeros((*self.sizes, len(self.checkpoints))[: 3 * self.timed])
         if state := block.state:
             by_game = state.by_game[: len(state.by_game) - self.timed]
-            self.running.restore([x[down] for x in state.by_row], [x[down][:, across] for x in by_game])
+            by_game = [columns_of(x[down], across) for x in by_game]
+            by_game = [np.broadcast_to(x, (down.size, across.size, *x.shape[2:])) for x in by_game]
+            self.running.restore([x[down] for x in state.by_row], by_game)
             self.t = state.t
             if self.timed:
                 self.seconds[...] = state.by_game[-1][..., None]
