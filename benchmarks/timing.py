@@ -3,6 +3,7 @@
 import platform
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import jax
 from oco_jax.engine.hardware import cores
 
 CORES = cores()
+POOL = ThreadPoolExecutor(CORES)
 
 
 def seconds(job: Callable[[], Any]) -> float:

@@ -19,6 +19,10 @@ from oco_jax.errors import InputError
 from oco_jax.measures import DynamicRegret
 
 
+# Checking, compiling and hashing a match all trace these, and each traces the others.
+traced_once = functools.partial(jax.jit, inline=True)
+
+
 class World(NamedTuple):
     """The state that does not depend on the learner."""
 
@@ -84,23 +88,26 @@ class Match(Component):
         moving = [measure for measure in self.measures if isinstance(measure, DynamicRegret)]
         return [measure for measure in moving if measure.is_solved(self.loss_kind, self.game.penalty)]
 
+    @traced_once
     def open(self) -> World:
         constants = jax.tree.map(lambda x: jnp.asarray(x, float), self.game.known_constants())
         chance, adversary = self.game.environment.init(round_key(self.seed, Role.ENVIRONMENT, 0))
         world = World(constants, chance, adversary, [])
         world = world._replace(stats=self._first_stats(world, shared=True))
-        return _steady(lambda world: self._deal(world, jnp.asarray(1))[0], world, self.game.environment)
+        return _steady(lambda world: self._deal(world, first_round())[0], world, self.game.environment)
 
     def produce(self, world: World, t: Array) -> tuple[World, Dealt]:
         after, dealt = self._deal(world, t)
         return _like(world, after), dealt
 
+    @traced_once
     def note(self, world: World, t: Array) -> dict[str, Any]:
         return self._report(world.stats, self.now(t, world.constants), shared=True)
 
+    @traced_once
     def start(self, world: World) -> Player:
         assert self.learner is not None
-        dealt = jax.tree.map(jnp.zeros_like, jax.eval_shape(self._deal, world, jnp.asarray(1))[1])
+        dealt = jax.tree.map(jnp.zeros_like, jax.eval_shape(self._deal, world, first_round())[1])
         now = self.now(0, world.constants, dealt.context)
         feedback = jax.eval_shape(self._any_feedback, world, dealt)
         learner = self.learner.init(now.replace(blank_feedback=jax.tree.map(jnp.zeros_like, feedback)))
@@ -109,7 +116,7 @@ class Match(Component):
         player = Player(world.constants, learner, adversary, stats, Total.zeros(), jnp.zeros((), int))
         if self.game.environment.trading_fee is not None:  # all is cash before round 1
             player = player._replace(held=jnp.zeros(now.dim))
-        return _steady(lambda player: self._play(player, dealt, jnp.asarray(1)), player, self.learner)
+        return _steady(lambda player: self._play(player, dealt, first_round()), player, self.learner)
 
     def consume(self, player: Player, dealt: Dealt, t: Array) -> Player:
         return _like(player, self._play(player, dealt, t))
@@ -122,8 +129,9 @@ class Match(Component):
     def any_loss(self, world: World) -> Any:
         """A loss of the kind that this game has."""
         bare = self.replace(measures=())
-        return self._loss_at_center(world, bare._deal(world._replace(stats=[]), jnp.asarray(1))[1])
+        return self._loss_at_center(world, bare._deal(world._replace(stats=[]), first_round())[1])
 
+    @traced_once
     def _deal(self, world: World, t: Array) -> tuple[World, Dealt]:
         environment = self.game.environment
         with jax.default_matmul_precision("highest"):
@@ -136,6 +144,7 @@ class Match(Component):
             stats = self._record(world.stats, now, loss, None, shared=True)
         return World(world.constants, chance, adversary, stats), Dealt(context, loss)
 
+    @traced_once
     def _play(self, player: Player, dealt: Dealt, t: Array) -> Player:
         assert self.learner is not None
         now, adversary, loss = self.now(t, player.constants, dealt.context), player.adversary, dealt.draw
@@ -195,6 +204,10 @@ class Match(Component):
     def _report(self, stats: list[Any], now: Round, shared: bool) -> dict[str, Any]:
         reports = [m.report(own, now) for m, own in zip(self._measures(shared), stats, strict=True)]
         return merged(reports)
+
+
+def first_round() -> Array:
+    return jnp.ones((), int)
 
 
 def merged(reports: list[dict[str, Any]]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The Python step before any compile: settle the horizon and the comparator, and refuse what cannot work."""
 
-from collections.abc import Sequence
+import uuid
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -12,7 +13,7 @@ from oco_jax.core.fields import Horizon, is_traced, rule_for
 from oco_jax.core.game import Game
 from oco_jax.core.roles import Constants, Learner
 from oco_jax.engine.equipment import equipped
-from oco_jax.engine.match import FEEDBACK, Match, merged
+from oco_jax.engine.match import FEEDBACK, Match, first_round, merged
 from oco_jax.engine.request import Request
 from oco_jax.errors import InputError, unknown
 from oco_jax.fused import digest
@@ -48,13 +49,13 @@ def prepared(game: Game, learner: Learner, horizon: int | None, request: Request
         domain.check_axes(environment.dim)
 
     match = Match(sample, None, np.uint32(0), environment.horizon(horizon))
-    match = match.replace(game_code=digest(_any_loss, match) if _has_users_code(game) else "")
+    match = match.replace(game_code=_digest(_any_loss, match) if _has_users_code(game) else "")
     match = equipped(match, _cached_loss.eval_shape(match)[0], request)
     try:
         learner = _fitted(learner, match, game)
         trial = match.replace(learner=_first_values(learner))
         if _has_users_code((game, learner, match.measures)):
-            match = match.replace(code=digest(_any_round, trial))
+            match = match.replace(code=_digest(_any_round, trial))
         else:  # tracing a round finds the mismatches that nothing refused above
             _cached_round.eval_shape(trial)
     except InputError as error:
@@ -78,7 +79,10 @@ def _naming(learner: Learner, error: InputError) -> InputError:
 
 
 def _first_values(tree: Any) -> Any:
-    return jax.tree.map(lambda leaf: leaf.values[0] if isinstance(leaf, Axis) else leaf, tree)
+    def first(axis: Axis) -> Any:  # a plain float would be weakly typed, and need a trace of its own
+        return np.float64(value) if isinstance(value := axis.values[0], float) else value
+
+    return jax.tree.map(lambda leaf: first(leaf) if isinstance(leaf, Axis) else leaf, tree)
 
 
 def _has_users_code(tree: Any) -> bool:
@@ -96,9 +100,14 @@ def _has_users_code(tree: Any) -> bool:
     return any(map(is_users, jax.tree.leaves(tree, is_leaf=lambda x: isinstance(x, Component) or callable(x))))
 
 
+def _digest(function: Callable[[Match], Any], match: Match) -> str:
+    """Of the user's code as it is now: JAX has no trace of a match with a new `code`."""
+    return digest(function, match.replace(code=uuid.uuid4().hex))
+
+
 def _any_loss(match: Match) -> Any:
     world = match.open()
-    return match.any_loss(world), match.produce(world, jax.numpy.asarray(1))
+    return match.any_loss(world), match.produce(world, first_round())
 
 
 _cached_loss = jax.jit(_any_loss)
@@ -106,7 +115,7 @@ _cached_loss = jax.jit(_any_loss)
 
 def _any_round(match: Match) -> Any:
     assert match.learner is not None
-    world, t = match.open(), jax.numpy.asarray(1)
+    world, t = match.open(), first_round()
     player = match.consume(match.start(world), match.produce(world, t)[1], t)
     solved = [dict.fromkeys(measure.meanings, 0.0) for measure in match.solved_measures]
     return merged([match.note(world, t), match.observe(player, t), *solved]), match.learner.bound(

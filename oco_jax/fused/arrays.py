@@ -157,22 +157,22 @@ def constant(code: Code, numbers: np.ndarray) -> Array:
     return Array(code, numbers.shape, numbers.dtype, element)
 
 
-def indices(code: Code, shape: Shape) -> Iterator[tuple[Index, int]]:
+def indices(code: Code, shape: Shape, chains: int = 1) -> Iterator[tuple[Index, int]]:
     """Emit the loops over `shape`, yielding an index and its chain wherever their body belongs."""
     if math.prod(shape) <= code.unroll:
         for index in itertools.product(*map(range, shape)):
-            yield index, index[-1] % CHAINS if index else 0
+            yield index, index[-1] % chains if index else 0
     elif len(shape) > 1:
         with code.count(0, shape[0]) as outer:
-            for rest, chain in indices(code, shape[1:]):
+            for rest, chain in indices(code, shape[1:], chains):
                 yield (outer, *rest), chain
     else:
-        whole = shape[0] - shape[0] % CHAINS
-        with code.count(0, whole, CHAINS) as first:
-            for chain in range(CHAINS):
+        whole = shape[0] - shape[0] % chains
+        with code.count(0, whole, chains) as first:
+            for chain in range(chains):
                 yield (first + chain,), chain
         for last in range(whole, shape[0]):
-            yield (last,), last % CHAINS
+            yield (last,), last % chains
 
 
 def store(array: Array, varying: bool = False) -> Buffer:

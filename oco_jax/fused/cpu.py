@@ -68,8 +68,8 @@ class CpuKernel:
         target = llvm.Target.from_triple(llvm.get_process_triple())
         processor = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
         machine = target.create_target_machine(*processor, jit=True)
-        key = f"{llvm.llvm_version_info} {processor} {module}"
-        code = cache(key, lambda: machine.emit_object(optimised(module, machine)))
+        text = str(module)
+        code = cache(f"{llvm.llvm_version_info} {processor} {text}", lambda: machine.emit_object(optimised(text, machine)))
         self._owner = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
         self._owner.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._owner.finalize_object()

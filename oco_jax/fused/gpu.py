@@ -56,7 +56,7 @@ def emit(layout: Layout) -> ir.Module:
 def ptx(module: ir.Module) -> str:
     # Drivers compile this for any newer GPU, and JAX supports none that is older.
     machine = llvm.Target.from_triple("nvptx64-nvidia-cuda").create_target_machine("sm_52")
-    return machine.emit_assembly(optimised(module, machine))
+    return machine.emit_assembly(optimised(str(module), machine))
 
 
 class GpuKernel:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from oco_jax.fused import algorithms, elementary, randomness  # noqa: F401  (they register expansions)
-from oco_jax.fused.arrays import Array, Buffer, Map, assign, constant, indices, scalar, writable
+from oco_jax.fused.arrays import CHAINS, Array, Buffer, Map, assign, constant, indices, scalar, writable
 from oco_jax.fused.code import Code, Value
 from oco_jax.fused.elementwise import ELEMENTWISE, maximum, minimum
 from oco_jax.fused.graph import Graph, Op, Shape, Unsupported, Var, varying_carry, varying_outputs
@@ -82,7 +82,7 @@ def _shared_loop(code: Code, shape: Shape, jobs: dict[Var, Array | Fold], homes:
         else Buffer.new(code, shape, var.dtype, array.varying)
         for var, array in arrays.items()
     }
-    for index, chain in indices(code, shape):
+    for index, chain in indices(code, shape, CHAINS if folds else 1):
         values = [array[index] for array in arrays.values()]
         for fold in folds.values():
             fold.absorb(index, chain)

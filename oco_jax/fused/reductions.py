@@ -108,7 +108,7 @@ def evaluate(code: Code, out: Var, fold: Fold) -> Buffer:
     result = Buffer.new(code, out.shape, out.dtype, fold.varying)
     for at, _ in indices(code, out.shape):
         running = accumulator(code, fold, out.dtype, at)
-        for index, chain in indices(code, fold.over):
+        for index, chain in indices(code, fold.over, CHAINS):
             running.absorb(index, chain)
         result[at] = running.total()
     return result

@@ -119,18 +119,18 @@ def by_lane(kind: str, real: Any) -> Any:
     @inlined
     def hedge(x: Any, paid: Any, work: Any, steps: Any, decay: Any, g: Any) -> None:
         dim, count = len(g), len(paid)
-        for k in range(count):
-            work[0, k], work[1, k], work[2, k] = x[0, k], zero, zero
+        least = x[0, 0]  # the first column holds the totals, which all steps share
         for j in range(1, dim):
-            for k in range(count):
-                work[0, k] = max(work[0, k], x[j, k])
+            least = min(least, x[j, 0])
+        for k in range(count):
+            work[1, k], work[2, k] = zero, zero
         for j in range(dim):
-            loss = g[j]
+            loss, lead = g[j], least - x[j, 0]
+            x[j, 0] += loss
             for k in range(count):
-                weight = exp(x[j, k] - work[0, k])
+                weight = exp(steps[k] * lead)
                 work[1, k] += weight * loss
                 work[2, k] += weight
-                x[j, k] -= steps[k] * loss
         for k in range(count):
             paid[k] += work[1, k] / work[2, k]
 

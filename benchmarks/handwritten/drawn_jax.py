@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
@@ -11,11 +10,10 @@ import numpy as np
 import optax
 from jax import Array, lax
 
-from benchmarks.timing import CORES
+from benchmarks.timing import POOL
 
 Peer = Callable[[np.ndarray, np.ndarray], Any]
 AHEAD = 64
-POOL = ThreadPoolExecutor(CORES)
 
 
 def usual_round(kind: str, x: Array, step: Array, t: Array, g: Array) -> tuple[Array, Array]:
@@ -27,9 +25,9 @@ def usual_round(kind: str, x: Array, step: Array, t: Array, g: Array) -> tuple[A
 
 def lean_round(kind: str, x: Array, step: Array, t: Array, g: Array) -> tuple[Array, Array]:
     """The least arithmetic that will do, with coordinates on axis 0 and any batch axes after it."""
-    if kind == "hedge":
-        weights = jnp.exp(x - x.max(0))
-        return x - step * g, (weights * g).sum(0) / weights.sum(0)
+    if kind == "hedge":  # x holds the totals, which all steps share
+        weights = jnp.exp(step * (x.min(0) - x))
+        return x + g, (weights * g).sum(0) / weights.sum(0)
     y, paid = x - step * lax.rsqrt(t) * g, (x * g).sum(0)
     if kind == "ball":
         return y * jnp.minimum(1, lax.rsqrt((y * y).sum(0))), paid
@@ -80,7 +78,8 @@ def ahead(kind: str, dim: int, rounds: int, one_round: Any, unroll: int, batch_l
             gs = draw(ts[0])
             return lax.scan(play, state, (ts.astype(float), gs), unroll=unroll)[0], gs.sum(0)
 
-        start = jnp.full((dim, *batch), (kind == "simplex") / dim, float), jnp.zeros(batch)
+        own = (1, *batch[1:])[: len(batch)] if kind == "hedge" else batch
+        start = jnp.full((dim, *own), (kind == "simplex") / dim, float), jnp.zeros(batch)
         (_, paid), totals = lax.scan(stretch, start, jnp.arange(1, rounds + 1).reshape(-1, AHEAD))
         return paid - best_loss(kind, totals.sum(0))
 
