@@ -56,9 +56,10 @@ def _polynomial(x: Array, *coefficients: Array) -> Array:
 
 
 def _first_extreme(extreme: Any, x: Array, *, axes: Sequence[int], index_dtype: Any) -> Array:
-    [axis] = axes
-    hits = (x == extreme(x, axis, keepdims=True)) | (x != x)
-    return jnp.where(hits, lax.broadcasted_iota(index_dtype, x.shape, axis), x.shape[axis]).min(axis)
+    [axis], is_flags = axes, x.dtype == bool
+    hits = x == (extreme is jnp.max) if is_flags else (x == extreme(x, axis, keepdims=True)) | (x != x)
+    first = jnp.where(hits, lax.broadcasted_iota(index_dtype, x.shape, axis), x.shape[axis]).min(axis)
+    return jnp.where(first < x.shape[axis], first, 0) if is_flags else first
 
 
 expands("argmax")(functools.partial(_first_extreme, jnp.max))

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from oco_jax.fused.graph import Shape, Unsupported
 
 # A reduction runs this many interleaved chains. It fixes the order of every sum, so results depend on it.
 CHAINS = 4
+OPERATIONS_UNROLLED = 16  # for each element that `Code.unroll` allows
 MAX_CONSTANT_BYTES = 2**24
 BYTE = np.dtype(np.uint8)
 
@@ -64,17 +65,24 @@ class Map(Array):
         super().__init__(inputs[0].code, shape, dtype, function, inputs)
 
     def compute(self, index: Index) -> Value:
+        self.compute_together([index])
+        return self.code.computed[self, index]
+
+    def compute_together(self, run: Sequence[Index]) -> None:
+        """Each operation for all these elements in turn, so that a processor can overlap their long chains."""
         # Depth first without recursion: a hash function is a chain of hundreds of maps.
         computed, stack = self.code.computed, [self]
         while stack:
             array = stack[-1]
             unstored = (x for x in array.inputs if isinstance(x, Map) and x.shape and x.stored is None)
-            waiting = next((x for x in unstored if (x, index) not in computed), None)
-            if waiting is None:
-                computed[stack.pop(), index] = array.element(*(x[index if x.shape else ()] for x in array.inputs))
-            else:
+            waiting = next((x for x in unstored if (x, run[0]) not in computed), None)
+            if waiting is not None:
                 stack.append(waiting)
-        return computed[self, index]
+                continue
+            for index in run:
+                if (array, index) not in computed:
+                    computed[array, index] = array.element(*(x[index if x.shape else ()] for x in array.inputs))
+            stack.pop()
 
 
 class Buffer(Array):
@@ -157,28 +165,48 @@ def constant(code: Code, numbers: np.ndarray) -> Array:
     return Array(code, numbers.shape, numbers.dtype, element)
 
 
-def indices(code: Code, shape: Shape, chains: int = 1) -> Iterator[tuple[Index, int]]:
-    """Emit the loops over `shape`, yielding an index and its chain wherever their body belongs."""
-    if math.prod(shape) <= code.unroll:
-        for index in itertools.product(*map(range, shape)):
-            yield index, index[-1] % chains if index else 0
+def runs(code: Code, shape: Shape, length: int, cost: int = 1) -> Iterator[list[Index]]:
+    """Emit the loops over `shape`, yielding up to `length` neighbouring indices wherever their body belongs.
+
+    A small array gets no loop, unless its elements `cost` so many operations that compiling them would be slow.
+    """
+    size = math.prod(shape)
+    if not shape:
+        yield [()]
+    elif size <= length or (size <= code.unroll and size * cost <= OPERATIONS_UNROLLED * code.unroll):
+        for outer in itertools.product(*map(range, shape[:-1])):
+            for first in range(0, shape[-1], length):
+                yield [(*outer, last) for last in range(first, min(first + length, shape[-1]))]
     elif len(shape) > 1:
-        with code.count(0, shape[0]) as outer:
-            for rest, chain in indices(code, shape[1:], chains):
-                yield (outer, *rest), chain
+        with code.count(0, shape[0]) as row:
+            for run in runs(code, shape[1:], length, cost):
+                yield [(row, *rest) for rest in run]
     else:
-        whole = shape[0] - shape[0] % chains
-        with code.count(0, whole, chains) as first:
-            for chain in range(chains):
-                yield (first + chain,), chain
-        for last in range(whole, shape[0]):
-            yield (last,), last % chains
+        whole = size - size % length
+        with code.count(0, whole, length) as start:
+            yield [(start + n,) for n in range(length)]
+        if whole < size:
+            yield [(last,) for last in range(whole, size)]
+
+
+def indices(code: Code, shape: Shape, cost: int = 1) -> Iterator[Index]:
+    return (index for (index,) in runs(code, shape, 1, cost))
+
+
+def cost(arrays: Iterable[Array]) -> int:
+    """About how many operations an element of each takes."""
+    seen, stack = set[Array](), list(arrays)
+    while stack:
+        if (array := stack.pop()) not in seen and array.stored is None:
+            seen.add(array)
+            stack += array.inputs
+    return sum(isinstance(array, Map) for array in seen)
 
 
 def store(array: Array, varying: bool = False) -> Buffer:
     """A new buffer with the array's elements."""
     buffer = Buffer.new(array.code, array.shape, array.dtype, varying or array.varying)
-    for index, _ in indices(array.code, array.shape):
+    for index in indices(array.code, array.shape):
         buffer[index] = array[index]
     return buffer
 
@@ -200,7 +228,7 @@ def assign(targets: Sequence[Buffer], sources: Sequence[Array]) -> None:
             copy = (store(source) if source.shape else scalar(source[()])) if overlaps else source
             groups.setdefault(target.shape, []).append((target, copy))
     for shape, pairs in groups.items():
-        for index, _ in indices(pairs[0][0].code, shape):
+        for index in indices(pairs[0][0].code, shape):
             values = [source[index] for _, source in pairs]
             for (target, _), value in zip(pairs, values, strict=True):
                 target[index] = value

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from oco_jax.fused.arrays import Array, Buffer, indices, ravel, writable
+from oco_jax.fused.arrays import Array, Buffer, cost, indices, ravel, writable
 from oco_jax.fused.code import BOOL, INDEX, Code, Index, Position, Value
 from oco_jax.fused.elementwise import convert, maximum, minimum
 from oco_jax.fused.graph import Shape, Unsupported, Var
@@ -108,7 +108,7 @@ def _dynamic_slice(code: Code, out: Var, x: Array, *starts: Array, slice_sizes: 
 def _dynamic_update_slice(code: Code, out: Var, x: Array, update: Array, *starts: Array) -> Array:
     result = writable(x, varying=any(array.varying for array in (update, *starts)))
     target = _window(x, starts, update.shape)
-    for index, _ in indices(code, update.shape):
+    for index in indices(code, update.shape):
         result[target(index)] = update[index]
     return result
 
@@ -174,7 +174,7 @@ def _scatter(
 ) -> Array:
     drops = _mode(mode, x) != "CLIP"
     result = writable(x, varying=starts.varying or updates.varying)
-    for index, _ in indices(code, updates.shape):
+    for index in indices(code, updates.shape):
         target, inside = _locate(x.shape, starts, updates.shape, index, dimension_numbers)
         old = result[target]
         new = combine(old, updates[index])
@@ -190,7 +190,7 @@ def _concatenate(code: Code, out: Var, *parts: Array, dimension: int) -> Array:
         groups.setdefault(part.shape, []).append((start, part))
         start += part.shape[dimension]
     for shape, group in groups.items():  # one loop per shape, so that parts share their common work
-        for index, _ in indices(code, shape):
+        for index in indices(code, shape, cost(part for _, part in group)):
             for start, part in group:
                 result[(*index[:dimension], index[dimension] + start, *index[dimension + 1 :])] = part[index]
     return result

@@ -38,7 +38,7 @@ def _cholesky(code: Code, out: Var, a: Array) -> Array:
     size, factor = out.shape[-1], Buffer.new(code, out.shape, out.dtype, a.varying)
     cell, inverse = (Buffer.new(code, (), out.dtype, a.varying) for _ in range(2))
     definite = Buffer.new(code, (), BOOL, a.varying)
-    for batch, _ in indices(code, out.shape[:-2]):
+    for batch in indices(code, out.shape[:-2]):
         definite[()] = code.constant(True, BOOL)
 
         def reduced(i: Value, j: Value, batch: tuple[Position, ...] = batch) -> Value:
@@ -77,7 +77,7 @@ def _triangular_solve(
     def place(step: Position) -> Position:
         return step if lower != flipped else size - 1 - step
 
-    for (*batch, other), _ in indices(code, (*out.shape[:-2], out.shape[-1 if left_side else -2])):
+    for (*batch, other) in indices(code, (*out.shape[:-2], out.shape[-1 if left_side else -2])):
 
         def unknown(step: Position, at: tuple[Position, ...] = (*batch, other)) -> tuple[Position, ...]:
             return (*at[:-1], *(place(step), at[-1])[:: 1 if left_side else -1])

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from oco_jax.fused import algorithms, elementary, randomness  # noqa: F401  (they register expansions)
-from oco_jax.fused.arrays import CHAINS, Array, Buffer, Map, assign, constant, indices, scalar, writable
+from oco_jax.fused.arrays import CHAINS, Array, Buffer, Map, assign, constant, cost, indices, runs, scalar, writable
 from oco_jax.fused.code import Code, Value
 from oco_jax.fused.elementwise import ELEMENTWISE, maximum, minimum
 from oco_jax.fused.graph import Graph, Op, Shape, Unsupported, Var, varying_carry, varying_outputs
@@ -19,6 +19,7 @@ from oco_jax.fused.reductions import CUMULATIVE, FOLDS, Fold, accumulator, evalu
 from oco_jax.fused.schedule import schedule
 from oco_jax.fused.tracing import accepted
 
+TOGETHER = 12  # operations in an element, past which the processor cannot look ahead to the next
 RULES: dict[str, Callable[..., Array | Fold]] = {**VIEWS, **WRITES, **FOLDS, **CUMULATIVE, **FACTORS}
 
 
@@ -82,12 +83,17 @@ def _shared_loop(code: Code, shape: Shape, jobs: dict[Var, Array | Fold], homes:
         else Buffer.new(code, shape, var.dtype, array.varying)
         for var, array in arrays.items()
     }
-    for index, chain in indices(code, shape, CHAINS if folds else 1):
-        values = [array[index] for array in arrays.values()]
-        for fold in folds.values():
-            fold.absorb(index, chain)
-        for buffer, value in zip(buffers.values(), values, strict=True):
-            buffer[index] = value
+    operations = cost(arrays.values())
+    for run in runs(code, shape, CHAINS if folds else 1, operations):
+        for array in arrays.values():
+            if isinstance(array, Map) and operations > TOGETHER:
+                array.compute_together(run)
+        for chain, index in enumerate(run):
+            values = [array[index] for array in arrays.values()]
+            for fold in folds.values():
+                fold.absorb(index, chain)
+            for buffer, value in zip(buffers.values(), values, strict=True):
+                buffer[index] = value
     for var, array in arrays.items():
         array.stored = buffers[var]
     return {**buffers, **{var: scalar(fold.total()) for var, fold in folds.items()}}
@@ -171,7 +177,7 @@ def _scan(
         rows = [array.view(array.shape[1:], lambda index: (row, *index)) for array in scanned]
         outputs = lower(code, body, [*consts, *carry, *rows], overwritable=carry)
         for buffer, array in zip(stacked, outputs[carried:], strict=True):
-            for index, _ in indices(code, array.shape):
+            for index in indices(code, array.shape):
                 buffer[(row, *index)] = array[index]
         assign(carry, outputs[:carried])
     return carry + stacked

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from oco_jax.fused.arrays import CHAINS, Array, Buffer, indices
+from oco_jax.fused.arrays import CHAINS, Array, Buffer, indices, runs
 from oco_jax.fused.code import BOOL, Code, Index, Value
 from oco_jax.fused.elementwise import convert, maximum, minimum
 from oco_jax.fused.graph import Shape, Unsupported, Var
@@ -106,10 +106,11 @@ def accumulator(code: Code, fold: Fold, dtype: np.dtype, at: Index) -> Accumulat
 
 def evaluate(code: Code, out: Var, fold: Fold) -> Buffer:
     result = Buffer.new(code, out.shape, out.dtype, fold.varying)
-    for at, _ in indices(code, out.shape):
+    for at in indices(code, out.shape):
         running = accumulator(code, fold, out.dtype, at)
-        for index, chain in indices(code, fold.over, CHAINS):
-            running.absorb(index, chain)
+        for run in runs(code, fold.over, CHAINS):
+            for chain, index in enumerate(run):
+                running.absorb(index, chain)
         result[at] = running.total()
     return result
 
@@ -158,10 +159,10 @@ def _dot(
 def _cumulative(monoid: str, code: Code, out: Var, x: Array, *, axis: int, reverse: bool) -> Array:
     combine, neutral = MONOIDS[monoid]
     others, result = _others(x, [axis]), Buffer.new(code, out.shape, out.dtype, x.varying)
-    for at, _ in indices(code, tuple(x.shape[other] for other in others)):
+    for at in indices(code, tuple(x.shape[other] for other in others)):
         running = Buffer.new(code, (), out.dtype, x.varying)
         running[()] = code.constant(neutral(out.dtype), out.dtype)
-        for (step,), _ in indices(code, (x.shape[axis],)):
+        for (step,) in indices(code, (x.shape[axis],)):
             index = _place([*others, axis], (*at, x.shape[axis] - 1 - step if reverse else step))
             result[index] = running[()] = combine(running[()], x[index])
     return result
