@@ -142,6 +142,26 @@ def test_dates_in_doubt_are_not_guessed(read):
     assert read("Time,a\n09:30,1.5\n10:00,2.5\n").times is None
 
 
+@pytest.mark.parametrize("row", ["{},1.5\n", "{},A,1.5\n"], ids=["wide", "long"])
+def test_a_short_year_may_come_first(read, row):
+    def content(*days):
+        return ("Date,Ticker,x\n" if "A" in row else "Date,x\n") + "".join(map(row.format, days))
+
+    one_month = content("24-01-02", "24-01-03", "24-01-04")
+    assert read(one_month).times is None
+    assert "if the year comes first" in read(one_month).notes[0]
+    assert read(one_month, day_first=True).summary()["dates"] == ["2002-01-24", "2004-01-24"]
+    with pytest.raises(oco.InputError, match=r"the order depends on .*'24-01-31'.*if the year comes first"):
+        read(content("24-01-31", "24-02-01"))
+    assert read(content("30-01-24", "31-01-24", "01-02-24")).summary()["dates"] == ["2024-01-30", "2024-02-01"]
+
+
+def test_large_whole_prices_are_no_dates(read):
+    assert read("a,b\n2020,45300\n2024,45310\n2021,45320\n").values.shape == (3, 2)
+    assert read("Date,a,b\n2024-01-02,2020,1\n2024-01-03,2024,2\n").values.shape == (2, 2)
+    assert read("a,b\n202401,1\n202402,2\n", columns=["a"]).values.tolist() == [[202401], [202402]]
+
+
 REFUSALS = [
     ("", "is empty"),
     ("a,b,c\n", "no rows of numbers"),
@@ -174,6 +194,11 @@ REFUSALS = [
     ("1 2.5 3\n4 6\n", "row 2, .* fewer cells"),
     (labelled("t", [1, 2, 3, 4]), "the column 't' seems to count the rows"),
     (FRAME.set_axis([0.0, 1.0, 2.0, 3.0]).to_csv(header=False), "the first column seems to count the rows"),
+    (labelled("Monat", [202311, 202312, 202401, 202402]), "column 'Monat' may hold dates, such as 202311; name it"),
+    (labelled("Jahr", [2020, 2015, 2010, 2005]), "column 'Jahr' may hold dates"),
+    (labelled("Tag", [45288, 45293, 45306, 45413]), "column 'Tag' may hold dates"),
+    (FRAME.assign(ms=1704067200000 + np.array([2, 0, 9, 5])).to_csv(), "column 'ms' may hold dates"),
+    ("ts,Ticker,x\n1704067200,A,1\n1704153600,A,2\n1704067200,B,3\n", "column 'ts' may hold dates"),
     (labelled("", [3, 2, 1, 0]), "the index in the first column runs backwards"),
     (FRAME.assign(Year=DAYS.year).to_csv(), "the column 'Year' seems to label the rows"),
     (FRAME.iloc[[0, 2, 1, 3]].to_csv(date_format="%d.%m.%Y"), "row 4, .*'02.01.2024' is not a date or .*`day_first`"),

@@ -13,6 +13,7 @@ from oco_jax.data.cells import as_held
 from oco_jax.data.table import Table, counted
 
 DAY_OR_MONTH_FIRST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)")
+SHORT_YEAR_FIRST = re.compile(r"(\d\d)[-/.](\d\d)[-/.](\d\d)(?!\d)")
 NAMED_MONTH_SHORT_YEAR = re.compile(r"(\d\d?-)?([a-z]{3})-(\d\d)", re.I)  # Excel's 31-Jan-24 and Jan-24
 COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d")
 TIME_OF_DAY = re.compile(r"\d\d?:\d\d")
@@ -28,7 +29,9 @@ SPELLINGS = (
 DATE = re.compile(rf"({'|'.join(SPELLINGS)})([-+/.,: \dtz]|[ap]m|utc|gmt|st|nd|rd|th)*", re.I)
 LONG_YEAR = re.compile(r"[^:]*\d{4}")  # before any time of day
 COUNT = re.compile(r"-?\d+([.,]\d+)?(e\+\d\d)?")
-DOUBT = "the order depends on whether {} has the day first; set `day_first` to true or false"
+IF_YEAR_FIRST = "or, if the year comes first, write it with four digits"
+DOUBT = f"the order depends on whether {{}} has the day first; set `day_first` to true or false {IF_YEAR_FIRST}"
+UNDATED = f"the dates are in order in several readings; to get them into the result, set `day_first` {IF_YEAR_FIRST}"
 DISORDER = (
     "{} is not a date or count that follows the row before; delete rows of units or notes, and put the rounds in "
     "order, or have them sorted: write dates as YYYY-MM-DD, or with four digits of the year and set `day_first`"
@@ -59,6 +62,7 @@ def in_order(table: Table, clock: Table) -> Table:
             clock.refuse(min((faults for *_, faults in verdicts), key=np.sum), DISORDER)
         order = np.argsort(verdicts[0][0].ticks, kind="stable")
         return _moved(in_order(table.rows(order), clock.rows(order)), "sorted")
+    possible += [(x, sign) for x in _rivals(clock) for sign in (1, -1) if not _faults(x.ticks, sign).any()]
     reading, sign = possible[0]
     clock.refuse(np.array(any(other != sign and np.ptp(x.ticks) for x, other in possible)), DOUBT)
     table = dated(table, clock, [x for x, _ in possible])
@@ -83,18 +87,19 @@ def ranked(clock: Table) -> tuple[np.ndarray, list[Reading]]:
     every = _readings(clock)
     clock.refuse(min((np.isnan(x.ticks) for x in every), key=np.sum), "{} is not a date; write YYYY-MM-DD")
     possible = [x for x in every if not np.isnan(x.ticks).any()]
-    ranks = [np.unique(x.ticks, return_inverse=True)[1] for x in possible]
-    clock.refuse(ranks[0] != ranks[-1], DOUBT)
+    order = np.argsort(possible[0].ticks)
+    possible += [x for x in _rivals(clock) if not all(_faults(x.ticks[order], sign).any() for sign in (1, -1))]
+    ranks = np.array([np.unique(x.ticks, return_inverse=True)[1] for x in possible])
+    clock.refuse((ranks != ranks[0]).any(axis=0), DOUBT)
     return ranks[0], possible
 
 
 def dated(table: Table, clock: Table, readings: list[Reading]) -> Table:
-    """The table with its rows' dates. Where the readings differ, neither is passed off as the truth."""
-    times, other = readings[0].times, readings[-1].times
-    agree = times is other or np.array_equal(times, other)
+    """The table with its rows' dates. Where the readings differ, none is passed off as the truth."""
+    times = readings[0].times
+    agree = all(x.times is times or np.array_equal(x.times, times) for x in readings)
     cells = clock if times is not None or is_date(str(clock.values.item(0, 0))) else None
-    doubt = "the dates are in order whether or not the day comes first; set `day_first` to get them into the result"
-    return table.but(dates=cells, times=times if agree else None).noting(doubt, not agree)
+    return table.but(dates=cells, times=times if agree else None).noting(UNDATED, not agree)
 
 
 def without_repeats(table: Table, clock: Table, later: np.ndarray, earlier: np.ndarray) -> Table:
@@ -130,6 +135,15 @@ def _readings(clock: Table) -> list[Reading]:
     ticks = np.asarray(pd.to_numeric(counts, errors="coerce"), float)
     compact = all(COMPACT_DATE.fullmatch(str(cell)) for cell in cells)
     return [Reading(ticks, _days(_instants(list(map(str, cells)))) if compact else None)]
+
+
+def _rivals(clock: Table) -> list[Reading]:
+    """The reading of 24-01-31 with the year first. It only casts doubt: any dates that were sorted as text fit it."""
+    if clock.options.day_first is not None or not SHORT_YEAR_FIRST.match(str(clock.values.item(0, 0))):
+        return []
+    found = (SHORT_YEAR_FIRST.match(str(cell)) for cell in clock.values[:, 0])
+    cells = [f"{_full_year(x[1])}-{x[2]}-{x[3]}{x.string[x.end() :]}" if x and int(x[2]) <= 12 else "" for x in found]
+    return [_reading(cells)] if all(cells) else []
 
 
 def _spellings(clock: Table) -> list[Any]:

@@ -28,6 +28,8 @@ TIME_NAMES = {
 INDEX_NAMES = {"", "#", "unnamed: 0", "index", "id", "row"}
 TRUTHS = {"true", "false", "yes", "no"}
 YEAR = re.compile(r"\b(19|20)\d\d\b")
+# 202401 and its longer forms, or a Unix time in seconds or a finer unit.
+STAMP = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(\d\d){0,4}([.,]0+)?|1\d{9}(\d{3}){0,3}([.,]\d+)?")
 
 
 def is_time_name(name: str) -> bool:
@@ -56,7 +58,7 @@ def without_labels(table: Table, columns: Columns) -> Table:
         )
     numbers = one_quote(numbers) if table.options.market else numbers
     if columns is None:
-        _refuse_likely_labels(numbers)
+        _refuse_likely_labels(numbers, has_clock=clock is not None)
     return numbers.chosen(columns)
 
 
@@ -119,13 +121,27 @@ def _is_label(table: Table, n: int) -> bool:
     return holds_labels(table, n) or (named and (bool(counting(cells)) or len(set(whole_numbers(cells))) == len(cells)))
 
 
-def _refuse_likely_labels(table: Table) -> None:
+def _refuse_likely_labels(table: Table, has_clock: bool) -> None:
     advice = "delete it, or list the `columns` to play"
     if name := next(filter(is_time_name, table.names), None):
         raise InputError(f"{table.origin}: the column {name!r} seems to label the rows; {advice}")
-    if table.values.shape[1] > 1 and counting(table.values[:, 0]):
+    if table.values.shape[1] == 1:
+        return
+    if counting(table.values[:, 0]):
         column = f"the column {table.names[0]!r}" if table.names else "the first column"
         raise InputError(f"{table.origin}: {column} seems to count the rows; name it 'round', {advice}")
+    for n in range(table.values.shape[1]):
+        cells = table.values[:, n]
+        if all(STAMP.fullmatch(str(cell)) for cell in cells) or (n == 0 and not has_clock and _may_be_serial(cells)):
+            raise InputError(
+                f"{table.origin}: column {table.title(n)} may hold dates, such as {cells[0]}; name it 'date', {advice}"
+            )
+
+
+def _may_be_serial(cells: np.ndarray) -> bool:
+    """Whether whole numbers that are as large as years, or as Excel's days, rise or fall all the way."""
+    steps = np.diff(numbers := _whole(cells))
+    return bool(steps.any() and numbers.min() >= 1900 and ((steps >= 0).all() or (steps <= 0).all()))
 
 
 def whole_numbers(cells: np.ndarray) -> list[int]:
