@@ -1,4 +1,4 @@
-"""Telling a date, and putting rows in the order of their dates."""
+"""Telling a date, and the ways to read a column of them."""
 
 import contextlib
 import re
@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow
 
 from oco_jax.data.cells import as_held
-from oco_jax.data.table import Table, counted
+from oco_jax.data.table import Table
 
 DAY_OR_MONTH_FIRST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)")
 SHORT_YEAR_FIRST = re.compile(r"(\d\d)[-/.](\d\d)[-/.](\d\d)(?!\d)")
@@ -27,19 +27,7 @@ SPELLINGS = (
     TIME_OF_DAY.pattern,
 )
 DATE = re.compile(rf"({'|'.join(SPELLINGS)})([-+/.,: \dtz]|[ap]m|utc|gmt|st|nd|rd|th)*", re.I)
-LONG_YEAR = re.compile(r"[^:]*\d{4}")  # before any time of day
 COUNT = re.compile(r"-?\d+([.,]\d+)?(e\+\d\d)?")
-IF_YEAR_FIRST = "or, if the year comes first, write it with four digits"
-DOUBT = f"the order depends on whether {{}} has the day first; set `day_first` to true or false {IF_YEAR_FIRST}"
-UNDATED = f"the dates are in order in several readings; to get them into the result, set `day_first` {IF_YEAR_FIRST}"
-DISORDER = (
-    "{} is not a date or count that follows the row before; delete rows of units or notes, and put the rounds in "
-    "order, or have them sorted: write dates as YYYY-MM-DD, or with four digits of the year and set `day_first`"
-)
-MOVES = {
-    "reversed": "the newest row comes first in the source, and plays last",
-    "sorted": "the rows are out of order in the source, and play by date",
-}
 
 
 def is_date(cell: str) -> bool:
@@ -53,66 +41,6 @@ class Reading(NamedTuple):
     times: Any = None  # as datetime64 on the local clock, if the cells name days
 
 
-def in_order(table: Table, clock: Table) -> Table:
-    """The rows, oldest first. The `clock` has a date or count for each, and only `is_sortable` ones may be jumbled."""
-    verdicts = [(x, sign, _faults(x.ticks, sign)) for x in _readings(clock) for sign in (1, -1)]
-    possible = [(x, sign) for x, sign, faults in verdicts if not faults.any()]
-    if not possible:
-        if not is_sortable(clock, verdicts[0][0]):
-            clock.refuse(min((faults for *_, faults in verdicts), key=np.sum), DISORDER)
-        order = np.argsort(verdicts[0][0].ticks, kind="stable")
-        return _moved(in_order(table.rows(order), clock.rows(order)), "sorted")
-    possible += [(x, sign) for x in _rivals(clock) for sign in (1, -1) if not _faults(x.ticks, sign).any()]
-    reading, sign = possible[0]
-    clock.refuse(np.array(any(other != sign and np.ptp(x.ticks) for x, other in possible)), DOUBT)
-    table = dated(table, clock, [x for x, _ in possible])
-    repeats = reading.ticks[1:] == reading.ticks[:-1]
-    table = without_repeats(table, clock, np.append(False, repeats), np.append(repeats, False))
-    return table if sign > 0 else _moved(table.rows(slice(None, None, -1)), "reversed")
-
-
-def _moved(table: Table, how: str) -> Table:
-    return table.but(moved=how).noting(MOVES[how])
-
-
-def is_sortable(clock: Table, reading: Reading) -> bool:
-    """Whether the dates leave nothing to guess. Otherwise, rows out of order may be the only sign of a misreading."""
-    first = str(clock.values.item(0, 0))
-    settled = clock.options.day_first is not None or not DAY_OR_MONTH_FIRST.match(first)
-    return reading.times is not None and settled and bool(LONG_YEAR.match(first))
-
-
-def ranked(clock: Table) -> tuple[np.ndarray, list[Reading]]:
-    """Each cell's place among the different dates, which may come in any order, and the ways to read them."""
-    every = _readings(clock)
-    clock.refuse(min((np.isnan(x.ticks) for x in every), key=np.sum), "{} is not a date; write YYYY-MM-DD")
-    possible = [x for x in every if not np.isnan(x.ticks).any()]
-    order = np.argsort(possible[0].ticks)
-    possible += [x for x in _rivals(clock) if not all(_faults(x.ticks[order], sign).any() for sign in (1, -1))]
-    ranks = np.array([np.unique(x.ticks, return_inverse=True)[1] for x in possible])
-    clock.refuse((ranks != ranks[0]).any(axis=0), DOUBT)
-    return ranks[0], possible
-
-
-def dated(table: Table, clock: Table, readings: list[Reading]) -> Table:
-    """The table with its rows' dates. Where the readings differ, none is passed off as the truth."""
-    times = readings[0].times
-    agree = all(x.times is times or np.array_equal(x.times, times) for x in readings)
-    cells = clock if times is not None or is_date(str(clock.values.item(0, 0))) else None
-    return table.but(dates=cells, times=times if agree else None).noting(UNDATED, not agree)
-
-
-def without_repeats(table: Table, clock: Table, later: np.ndarray, earlier: np.ndarray) -> Table:
-    """One of the rows that share a date: all but the first are `later`, and all but the last `earlier`."""
-    if not later.any():
-        return table
-    if (rule := clock.options.duplicates) is None:
-        rules = ', or set `duplicates` to "first" or "last" to keep that one' * bool(clock.options.market)
-        clock.refuse(later, f"{{}} occurs in an earlier row too; give each round one row{rules}")
-    kept = table.rows(~(later if rule == "first" else earlier))
-    return kept.noting(f"dropped {counted(later.sum(), 'row')} with a repeated date, and kept the {rule}")
-
-
 def refuse_other_dates(column: Table, other: Table) -> None:
     """Refuse two columns of dates, of equal length, that differ in more than their spelling."""
     ours, theirs = ([_instants(cells) for cells in _spellings(x)] for x in (column, other))
@@ -122,11 +50,7 @@ def refuse_other_dates(column: Table, other: Table) -> None:
         column.refuse(differing, f"{{}} is paired with {there}; to pair the rows all the same, leave out these dates")
 
 
-def _faults(ticks: np.ndarray, sign: int) -> np.ndarray:
-    return np.isnan(ticks) | np.append(False, ticks[1:] < ticks[:-1] if sign > 0 else ticks[1:] > ticks[:-1])
-
-
-def _readings(clock: Table) -> list[Reading]:
+def readings_of(clock: Table) -> list[Reading]:
     opening = clock.values[:99, 0]
     if 2 * sum(bool(COUNT.fullmatch(str(cell))) for cell in opening) <= len(opening):
         return list(map(_reading, _spellings(clock)))
@@ -137,7 +61,7 @@ def _readings(clock: Table) -> list[Reading]:
     return [Reading(ticks, _days(_instants(list(map(str, cells)))) if compact else None)]
 
 
-def _rivals(clock: Table) -> list[Reading]:
+def rival_readings(clock: Table) -> list[Reading]:
     """The reading of 24-01-31 with the year first. It only casts doubt: any dates that were sorted as text fit it."""
     if clock.options.day_first is not None or not SHORT_YEAR_FIRST.match(str(clock.values.item(0, 0))):
         return []

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from oco_jax.data.graph import Graph, as_node, can_name_a_node, check_edge_count, folded
-from oco_jax.data.header import MAX_TITLE_ROWS, _trimmed
+from oco_jax.data.header import MAX_TITLE_ROWS, trimmed
 from oco_jax.data.numbers import GROUPERS, MISSING, NUMERIC
 from oco_jax.data.quotes import bare
 from oco_jax.data.table import Table
-from oco_jax.data.text import _cells, _lines, _separator
+from oco_jax.data.text import cut_into_cells, numbered_lines, separator_of
 from oco_jax.errors import InputError
 
 TAIL = re.compile(r"(node)?(from|source|src|tail|origin|start|init|u)(node)?(id)?|node(1|a)")
@@ -26,9 +26,9 @@ NAME_THEM = "name the columns of the edges' ends 'from' and 'to'"
 
 
 def from_text(content: bytes, origin: str, decimal: str | None) -> Graph:
-    lines = _lines(content, origin)
-    separator = _separator(lines)
-    table = _below_names(_cells(lines, separator, origin))
+    lines = numbered_lines(content, origin)
+    separator = separator_of(lines)
+    table = _below_names(cut_into_cells(lines, separator, origin))
     if separator is None:
         table.refuse(table.values == "", "the row has fewer cells than another; quote names that hold spaces")
     return _graph(_with_nodes(table).but(decimal=decimal), doubtful=",." if separator == ";" else ",")
@@ -85,7 +85,7 @@ def _unnamed(table: Table) -> Table:
 
 def _below_names(table: Table) -> Table:
     """The rows of edges, below any titles and names."""
-    rows = [_trimmed(row) for row in table.values[:MAX_TITLE_ROWS].tolist()]
+    rows = [trimmed(row) for row in table.values[:MAX_TITLE_ROWS].tolist()]
     for n, row in enumerate(rows):
         if _named(TAIL, row) and _named(HEAD, row) and not any(map(NUMERIC.fullmatch, row)):
             return _below(table, n, row)

@@ -1,7 +1,5 @@
-"""Tables of examples, with the features first and the target last, and tables of targets alone."""
+"""Tables of examples, with the features first and the target last."""
 
-import contextlib
-import os
 from typing import Any
 
 import numpy as np
@@ -13,6 +11,7 @@ from oco_jax.data.scaling import scaled, scaled_entries
 from oco_jax.data.sources import finished, opened, two_dimensional
 from oco_jax.data.sparse import SparseExamples, SparseRows
 from oco_jax.data.table import Options, Table
+from oco_jax.data.targets import target_column
 from oco_jax.errors import InputError
 from oco_jax.solvers.convex import EXACT_NEWTON_DIM
 
@@ -54,7 +53,7 @@ def _whole(source: Any, options: Options) -> Table:
     if isinstance(source, tuple | list) and len(source) == 2 and _is_sparse(source[0]):
         if options.target is not None:
             raise InputError("the sparse matrix comes with its targets; leave `target` out")
-        features, targets = _from_scipy(source[0]), _column(source[1], None)
+        features, targets = _from_scipy(source[0]), target_column(source[1], None)
         if (rows := features.values.shape[0]) != len(targets.values):
             raise InputError(f"the sparse matrix has {rows} rows, but there are {len(targets.values)} targets")
         return features.holding(with_targets(features.values, targets.values[:, 0]))
@@ -113,49 +112,3 @@ def _positions(table: Table, options: Options) -> list[int]:
     if not features:
         raise InputError(f"{table.origin} needs a column of features as well as the target")
     return [*features, target]
-
-
-def load_targets(source: Any, forecasts: Table, header: bool | None) -> Table:
-    """One target for each row of `forecasts`, from a vector or a table with one column of numbers."""
-    try:
-        return _matched(_lone(source) if isinstance(source, Table) else _column(source, header, forecasts), forecasts)
-    except InputError:
-        if header is None and isinstance(source, str | os.PathLike) and os.path.isfile(source):
-            with contextlib.suppress(InputError):  # a first 0 may be pandas' name for a column; the length tells
-                return _matched(_column(source, False, forecasts), forecasts)
-        raise
-
-
-def _column(source: Any, header: bool | None, like: Table | None = None) -> Table:
-    options = (like.options if like else Options())._replace(columns=None, header=header)
-    is_series = hasattr(source, "iloc") and source.ndim == 1
-    table = opened(source.to_frame("targets") if is_series else source, options)
-    if not table.has_cells and table.values.shape in ((size := table.values.size,), (1, size)):  # MATLAB's is a row
-        table = table.holding(table.values.reshape(size, 1))
-    if two_dimensional(table).has_cells and table.values.shape[1] > 1:  # a lone column is the targets, by any name
-        from oco_jax.data.labels import without_labels
-
-        table = without_labels(table, None)
-    return finished(_lone(table), options)
-
-
-def _lone(targets: Table) -> Table:
-    if (width := targets.values.shape[1]) > 1:
-        titles = ", ".join(map(targets.title, range(min(width, 3)))) + ", ..." * (width > 3)
-        raise InputError(f"targets must be one column, beside any dates, but {targets.origin} has the columns {titles}")
-    return targets
-
-
-def _matched(targets: Table, forecasts: Table) -> Table:
-    if (rows := len(targets.values)) != (wanted := len(forecasts.values)):
-        raise InputError(f"there are {wanted} rows of forecasts, but {rows} targets in {targets.origin}")
-    if targets.dates is not None and forecasts.dates is not None:
-        from oco_jax.data.dates import refuse_other_dates
-
-        refuse_other_dates(targets.dates, forecasts.dates)
-    elif targets.moved != forecasts.moved or targets.moved == "sorted":
-        raise InputError(
-            f"only one of the forecasts ({forecasts.origin}) and the targets ({targets.origin}) is marked as running "
-            "from new to old, or out of order; put the oldest row first in both, or give both their dates"
-        )
-    return targets

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from oco_jax.data.dates import is_date
-from oco_jax.data.labels import COMPACT_DATE, INDEX_NAMES, counting, holds_labels, whole_numbers
+from oco_jax.data.dates import COMPACT_DATE, is_date
+from oco_jax.data.labels import INDEX_NAMES, counting, holds_labels, whole_numbers
 from oco_jax.data.table import Table
 from oco_jax.errors import InputError
 

@@ -19,9 +19,9 @@ SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 
 def below_header(table: Table, header: bool | None) -> Table:
     """The rows of data, with their columns' names."""
-    rows = [_trimmed(list(map(str, row))) for row in table.values[:MAX_TITLE_ROWS].tolist()]
+    rows = [trimmed(list(map(str, row))) for row in table.values[:MAX_TITLE_ROWS].tolist()]
     start = _first_data_row(rows, table.origin)
-    width = len(_trimmed((table.values[start:] != "").any(axis=0).tolist()))
+    width = len(trimmed((table.values[start:] != "").any(axis=0).tolist()))
     if header is not False and (names := _quoted_names(rows[:start])) and len(names) >= width:
         body = table.rows(slice(start, None)).but(names=names).part(range(len(names)))
         return _below_titles(body, start - 2 - (len(rows[start - 1]) == 1))
@@ -75,7 +75,7 @@ def _quoted_names(rows: list[list[str]]) -> list[str]:
     return names if are_quotes(upper[:1]) or are_quotes(lower[:1]) else [*(corner or [""]), *names[1:]]
 
 
-def _trimmed(row: list[str]) -> list[str]:
+def trimmed(row: list[str]) -> list[str]:
     return row[: max((n + 1 for n, cell in enumerate(row) if cell), default=0)]
 
 

@@ -4,9 +4,10 @@ import re
 
 import numpy as np
 
-from oco_jax.data.dates import COMPACT_DATE, TIME_OF_DAY, in_order, is_date
+from oco_jax.data.dates import COMPACT_DATE, TIME_OF_DAY, is_date
 from oco_jax.data.layouts import asset_column, widened
 from oco_jax.data.numbers import is_word
+from oco_jax.data.ordering import in_order
 from oco_jax.data.quotes import one_quote
 from oco_jax.data.table import Columns, Table
 from oco_jax.errors import InputError

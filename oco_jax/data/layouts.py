@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from oco_jax.data.cells import Cells, as_held
-from oco_jax.data.dates import DISORDER, Reading, dated, is_date, is_sortable, ranked, without_repeats
+from oco_jax.data.dates import Reading, is_date
 from oco_jax.data.numbers import as_numbers, is_word
+from oco_jax.data.ordering import DISORDER, dated, is_sortable, ranked, without_repeats
 from oco_jax.data.quotes import bare, chosen_quote
 from oco_jax.data.table import Table, check_cells, counted
 

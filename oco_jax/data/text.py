@@ -61,18 +61,18 @@ def _line_ends(content: bytes, origin: str) -> np.ndarray:
 
 def _as_text(content: bytes, origin: str, options: Options) -> tuple[Table, int]:
     """The rows of data with every cell as text, and the width of the widest line."""
-    lines = _lines(content, origin, NOT_UTF8)
-    separator = _separator(lines)
+    lines = numbered_lines(content, origin, NOT_UTF8)
+    separator = separator_of(lines)
     if separator == options.decimal == "," and b'"' not in content:
         separator = None
-    cells = _cells(lines, separator, origin).but(form="text", separator=separator, decimal=options.decimal)
+    cells = cut_into_cells(lines, separator, origin).but(form="text", separator=separator, decimal=options.decimal)
     table = below_header(cells, options.header)
     if separator is None:
         table.refuse(table.values == "", "the row has fewer cells than another, or than the words above the data")
     return table, cells.values.shape[1]
 
 
-def _lines(content: bytes, origin: str, advice: str = "save it as UTF-8") -> dict[int, str]:
+def numbered_lines(content: bytes, origin: str, advice: str = "save it as UTF-8") -> dict[int, str]:
     """The lines by number from 1, less comments and blank ones."""
     text = decoded(content, origin, advice=advice)
     if text.count("\n") > MAX_LINES:
@@ -83,13 +83,13 @@ def _lines(content: bytes, origin: str, advice: str = "save it as UTF-8") -> dic
     return lines
 
 
-def _separator(lines: dict[int, str]) -> str | None:
+def separator_of(lines: dict[int, str]) -> str | None:
     """The mark that half or more of the last lines hold outside quotes, or None for spaces."""
     sample = [re.sub(r'"[^"]*"', "x", line).strip() for line in list(lines.values())[-50:]]
     return next((mark for mark in SEPARATORS if 2 * sum(mark in line for line in sample) >= len(sample)), None)
 
 
-def _cells(lines: dict[int, str], separator: str | None, origin: str) -> Table:
+def cut_into_cells(lines: dict[int, str], separator: str | None, origin: str) -> Table:
     """The rows that hold anything, as text."""
     text, widths = "\n".join(lines.values()), {n: len(line.split(separator, MAX_COLUMNS)) for n, line in lines.items()}
     widest = max(widths, key=widths.__getitem__)

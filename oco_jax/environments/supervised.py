@@ -13,10 +13,11 @@ from oco_jax.core.numerics import dot
 from oco_jax.core.roles import Constants, Domain
 from oco_jax.data import Data, Table
 from oco_jax.data.classes import as_played, with_classes
-from oco_jax.data.examples import load_examples, load_targets
+from oco_jax.data.examples import load_examples
 from oco_jax.data.scaling import Scaling
 from oco_jax.data.sparse import SparseExamples
 from oco_jax.data.table import Options
+from oco_jax.data.targets import load_targets
 from oco_jax.domains import Ball, Box, KernelBall, L1Ball, Simplex, Unconstrained
 from oco_jax.environments.predicting import LINKS, AnyLoss, Predicting
 from oco_jax.environments.recorded import Recorded
