@@ -107,6 +107,15 @@ def test_the_risk_is_the_mean_loss(environment, x64):
     assert abs(drawn.mean() - exact.mean()) < 4 * drawn.std() / 20_000**0.5 < 0.2 * abs(exact.mean())
 
 
+@pytest.mark.parametrize("kind", [oco.FTLTrap, oco.OscillatingMarket])
+def test_a_subclass_that_draws_by_chance_does_not_share_one_comparator_among_seeds(kind):
+    class Jumping(kind):
+        def draw(self, chance, t, key):
+            return super().draw(chance, t + oco.random.integers(key, 2), key)
+
+    assert (kind().random, Jumping().random) == (False, True)
+
+
 def test_labels_flip_and_markets_move_as_stated(x64):
     losses, _ = rounds(oco.SyntheticClassification(3, noise=0.2, active=2), 10_000)
     assert np.mean(np.sign(losses.features @ np.array([1, -1, 0])) != losses.target) == pytest.approx(0.2, abs=0.016)

@@ -11,10 +11,11 @@ from oco_jax.core.fields import MAX_DIM, NonNegative
 from oco_jax.core.numerics import Total, dot, unit
 from oco_jax.core.roles import Constants, Domain, Environment
 from oco_jax.domains import Ball, Box
+from oco_jax.environments.scripted import Scripted
 from oco_jax.losses import Linear
 
 
-class Hostile(Environment):
+class Hostile(Scripted):
     """The binary game: guess 0 or 1, and pay 1 for a miss. The adversary picks what the learner leans away from.
 
     The loss is y + (1 - 2y) x, which is |x - y| on [0, 1]. A learner that plays only 0 and 1 and does not
@@ -24,13 +25,6 @@ class Hostile(Environment):
     @property
     def dim(self) -> int:
         return 1
-
-    @property
-    def random(self) -> bool:
-        return False
-
-    def draw(self, chance: None, t: Array, key: Array) -> tuple[None, None]:
-        return chance, None
 
     def respond(self, adversary: None, draw: None, seen: Array) -> tuple[None, Linear]:
         return adversary, self._loss(jnp.where(seen[0] < 0.5, 1.0, 0.0))
@@ -86,19 +80,15 @@ def _across(v: Array, *axes: Array) -> Array:
     return v
 
 
-class FTLTrap(Environment):
+class FTLTrap(Scripted):
     """The slopes 1/2, -1, 1, -1, ... on [-1, 1]. The leader is always wrong, so FTL's regret is t - 1/2."""
 
     @property
     def dim(self) -> int:
         return 1
 
-    @property
-    def random(self) -> bool:
-        return False
-
-    def draw(self, chance: None, t: Array, key: Array) -> tuple[None, Linear]:
-        return chance, Linear(jnp.full(1, jnp.where(t == 1, 0.5, 2.0 * (t & 1) - 1), float))
+    def script(self, t: Array) -> Linear:
+        return Linear(jnp.full(1, jnp.where(t == 1, 0.5, 2.0 * (t & 1) - 1), float))
 
     def natural_domain(self) -> Domain:
         return Box(-1, 1)

@@ -9,13 +9,14 @@ from jax import Array
 
 from oco_jax.core.fields import Numbers
 from oco_jax.core.numerics import dot, norm
-from oco_jax.core.roles import Constants, Domain, Environment
+from oco_jax.core.roles import Constants, Domain
 from oco_jax.domains import Product, Simplex
+from oco_jax.environments.scripted import Scripted
 from oco_jax.errors import InputError
 from oco_jax.losses import Linear
 
 
-class MatrixGame(Environment):
+class MatrixGame(Scripted):
     """A zero-sum game: the row player picks x, the column player y, and the first pays the second x' matrix y.
 
     A decision is x and y end to end, and the loss is linear with the slope (matrix y, -matrix' x): what each
@@ -28,13 +29,6 @@ class MatrixGame(Environment):
     @property
     def dim(self) -> int:
         return sum(np.shape(self.matrix))
-
-    @property
-    def random(self) -> bool:
-        return False
-
-    def draw(self, chance: None, t: Array, key: Array) -> tuple[None, None]:
-        return chance, None
 
     def respond(self, adversary: None, draw: None, seen: Array) -> tuple[None, Linear]:
         x, y = jnp.split(seen, [len(self.matrix)])

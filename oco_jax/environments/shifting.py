@@ -41,9 +41,8 @@ class PiecewiseRegression(Shifting, NoisyTargets):
     """`SyntheticRegression` whose w is drawn anew, uniformly with length `signal`, every `period` rounds."""
 
     def anchor(self, key: Array) -> Array:
-        return self.signal * jnp.pad(
-            random.direction(key, self.active or self.dim), (0, self.dim - (self.active or self.dim))
-        )
+        active = self.active or self.dim
+        return self.signal * jnp.pad(random.direction(key, active), (0, self.dim - active))
 
     def truth(self, secret: Array, t: Array) -> Array:
         return self.position(secret, t)

@@ -9,6 +9,7 @@ from oco_jax.core import random
 from oco_jax.core.fields import Dimension, NonNegative, Positive, RealOrVector, check_length
 from oco_jax.core.roles import Constants, Domain, Environment
 from oco_jax.domains import Simplex
+from oco_jax.environments.scripted import Scripted
 from oco_jax.losses import LogWealth
 
 
@@ -45,7 +46,7 @@ class SyntheticMarket(Environment):
         )
 
 
-class OscillatingMarket(Environment):
+class OscillatingMarket(Scripted):
     """Cover's market: cash, and a stock that grows by `factor` in odd rounds and falls back in even ones.
 
     Neither asset gains in the long run, but rebalancing between them does.
@@ -57,12 +58,8 @@ class OscillatingMarket(Environment):
     def dim(self) -> int:
         return 2
 
-    @property
-    def random(self) -> bool:
-        return False
-
-    def draw(self, chance: None, t: Array, key: Array) -> tuple[None, LogWealth]:
-        return chance, self._loss(t & 1 == 1)
+    def script(self, t: Array) -> LogWealth:
+        return self._loss(t & 1 == 1)
 
     def _loss(self, rising: Array | bool) -> LogWealth:
         return LogWealth(jnp.stack([jnp.ones(()), jnp.where(rising, self.factor, 1 / self.factor)]))
