@@ -1,6 +1,5 @@
 """From a TOML file to all that `oco worst-case` does with it."""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from oco_jax.config.study import MAX_BYTES, ROLES, labelled_learners, parsed
 from oco_jax.core.axes import values_of
 from oco_jax.core.fields import Real, rule_for
 from oco_jax.data.files import decoded, read_file
+from oco_jax.engine.folder import make_folder
 from oco_jax.engine.prepare import checked_horizon
 from oco_jax.engine.progress import progress_bar
 from oco_jax.errors import InputError, Mistakes
@@ -64,9 +64,8 @@ def _conjecture(bound: Any) -> Any:
 def run(path: Path, out: Path | None) -> bool:
     """Search, write to the folder `out` if there is one, and print. It returns whether a bound is refuted."""
     searches = load(path)
-    if out is not None:  # before the search, whose work would otherwise be lost
-        out.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out).close()
+    if out is not None:
+        make_folder(out)
     found: dict[str, list[Finding]] = {label: [] for label in searches}
     with progress_bar("Searching", sum(map(len, searches.values())), True) as advanced:
         for label, group in found.items():

@@ -47,6 +47,15 @@ def carried_out(experiment: Experiment, means: Means, out: Any, overwrite: Any) 
     return Folder(Path(out), experiment, rule_for(bool).single("overwrite", overwrite)).run(means)
 
 
+def make_folder(path: Path) -> None:
+    """Refuse a folder that takes no files, before there is any work to lose."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path).close()
+    except OSError as error:
+        raise InputError(f"cannot write to the folder {path}: {error.strerror}") from None
+
+
 class Folder:
     """Making one refuses a folder that holds another experiment's result, and writes nothing."""
 
@@ -89,11 +98,8 @@ class Folder:
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:
         self.check_room()
-        try:
-            self.store.folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=self.path).close()
-        except OSError as error:
-            raise InputError(f"cannot write to the folder {self.path}: {error.strerror}") from None
+        make_folder(self.path)
+        make_folder(self.store.folder)
         for folder in (self.path, *self.store.folder.iterdir()):
             remove_abandoned(folder)
         try:
