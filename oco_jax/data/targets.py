@@ -12,9 +12,8 @@ from oco_jax.errors import InputError
 def load_targets(source: Any, forecasts: Table, header: bool | None) -> Table:
     """One target for each row of `forecasts`, from a vector or a table with one column of numbers."""
     try:
-        return _matched(
-            _lone(source) if isinstance(source, Table) else target_column(source, header, forecasts), forecasts
-        )
+        targets = _lone(source) if isinstance(source, Table) else target_column(source, header, forecasts)
+        return _matched(targets, forecasts)
     except InputError:
         if header is None and isinstance(source, str | os.PathLike) and os.path.isfile(source):
             with contextlib.suppress(InputError):  # a first 0 may be pandas' name for a column; the length tells
