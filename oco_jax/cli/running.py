@@ -11,8 +11,6 @@ import typer
 from oco_jax.cli.messages import mistakes_as_messages
 from oco_jax.errors import InputError
 
-MADE = {".pdf", ".svg", ".png", ".csv", ".tex", ".md", ".txt", ".html"}
-
 
 class Engine(enum.StrEnum):
     auto = "auto"
@@ -69,6 +67,7 @@ def _publish(result: Any, outputs: list[Any], out: Path, replaced: bool) -> None
     """Write the config's figures and tables, and print its first table, or else the default one."""
     import rich
 
+    from oco_jax.config.outputs import SUFFIXES
     from oco_jax.report.table import table
 
     problems = []
@@ -84,7 +83,8 @@ def _publish(result: Any, outputs: list[Any], out: Path, replaced: bool) -> None
         raise InputError(f"{'; '.join(problems)}. The result is stored, for `oco plot` and `oco table`")
     written = [out / file for output in outputs for file in output.files]
     typer.echo(f"Wrote {', '.join(map(str, [out / 'result.nc', *written]))}")
-    older = [x.name for x in sorted(out.iterdir()) if x.suffix in MADE and x not in written] * replaced
+    made = {".html", *SUFFIXES["figure"], *SUFFIXES["table"]}
+    older = [x.name for x in sorted(out.iterdir()) if x.suffix in made and x not in written] * replaced
     if older:
         typer.echo(f"warning: these may show the result that was replaced: {', '.join(older)}", err=True)
 

@@ -19,6 +19,7 @@ from oco_jax.core.fields import rule_for
 from oco_jax.errors import InputError, unknown
 from oco_jax.report import escaping, latex, markup, table_layout, table_rows, terminal
 from oco_jax.report.layout import Column, Layout
+from oco_jax.report.nodes import check_result, nodes, subset
 
 FORMATS = {".txt": "terminal", ".md": "markdown", ".csv": "csv", ".tex": "latex"}
 MAX_ROWS = 2000
@@ -38,9 +39,9 @@ def table(
     """A row per learner and problem, with the final value of each of `variables` at the learner's best setting.
 
     The default variable is the regret, or the loss where the comparator was skipped or early rounds served
-    for tuning. A value is bold only if
-    `compare` finds it ahead of every other learner shown on its problem. `max_rows` cuts the table short. A `wide`
-    table has a row per learner and a column per problem, and holds only the values.
+    for tuning. A value is bold only if `compare` finds it ahead of every other learner shown on its problem.
+    `max_rows` cuts the table short. A `wide` table has a row per learner and a column per problem, and holds only
+    the values.
 
     >>> import oco_jax as oco
     >>> learners = {"tuned": oco.Hedge(), "timid": oco.Hedge(0.01)}
@@ -160,21 +161,13 @@ def _names(option: str, value: Any) -> list[str]:
 
 def _chosen(result: Any, learners: Any) -> xr.DataTree:
     """A tree of these learners' nodes, in this order."""
-    nodes = (list(result.children.values()) or [result]) if isinstance(result, xr.DataTree) else []
-    if not nodes or not all("learner_axes" in node.attrs for node in nodes):
-        raise InputError("result must be what oco.sweep returns, or result.nc opened with xarray.open_datatree")
-    known = {node.attrs["label"]: node.to_dataset() for node in nodes}
-    labels = list(known) if learners is None else _names("learners", learners)
-    for label in labels:
-        if label not in known:
-            raise unknown("learner", label, known)
-        if not np.array_equal(known[label]["seed"], known[labels[0]]["seed"]):
-            raise InputError(f"{label!r} and {labels[0]!r} were run on different seeds, so they cannot be paired")
-        if "round" not in known[label].dims:
-            raise InputError("the result needs its dimension `round`; select with a list, as in sel(round=[100])")
-    return xr.DataTree(
-        xr.Dataset(attrs=result.root.attrs), {str(n): xr.DataTree(known[x]) for n, x in enumerate(labels)}
-    )
+    check_result(result)
+    chosen = subset(result, None if learners is None else _names("learners", learners))
+    (first, paired), *others = nodes(chosen).items()
+    for label, node in others:
+        if not np.array_equal(node["seed"], paired["seed"]):
+            raise InputError(f"{label!r} and {first!r} were run on different seeds, so they cannot be paired")
+    return chosen
 
 
 def _problems(node: xr.DataTree) -> int:

@@ -10,22 +10,13 @@ from matplotlib.figure import Figure
 
 from oco_jax.analysis.summary import Entry, Series, entries, series
 from oco_jax.errors import InputError, unknown
+from oco_jax.report.nodes import nodes, subset
 from oco_jax.report.plot.curves import DOTTED, Curve, Guide, Panel, all_positive, bound_guides, mean_of, name_curves
 from oco_jax.report.plot.options import Between, Learners, Scale, Width, kind
 from oco_jax.report.plot.power_laws import with_fits
 from oco_jax.report.plot.readings import Reading, joined, read
 from oco_jax.report.plot.scales import finite, name_ticks, spans_decades, tick_values
-from oco_jax.report.plot.selection import (
-    Owner,
-    axes_of,
-    choice_notes,
-    first,
-    nodes,
-    numbered,
-    owner_of,
-    subset,
-    whole_run_notes,
-)
+from oco_jax.report.plot.selection import Owner, axes_of, choice_notes, first, numbered, owner_of, whole_run_notes
 from oco_jax.report.plot.sheet import Sheet
 from oco_jax.report.plot.words import spoken
 

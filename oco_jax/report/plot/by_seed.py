@@ -10,22 +10,13 @@ from matplotlib.figure import Figure
 from oco_jax.analysis.paired import compare
 from oco_jax.analysis.summary import entries
 from oco_jax.report.figure import AS_TEXT, record
+from oco_jax.report.nodes import nodes, subset
 from oco_jax.report.plot.by_axis import last
 from oco_jax.report.plot.curves import CROSS, name_curves, spread_markers
 from oco_jax.report.plot.options import Learners, Scale, Width, kind
 from oco_jax.report.plot.readings import gap_notes
 from oco_jax.report.plot.scales import frame_held, set_scale
-from oco_jax.report.plot.selection import (
-    Owner,
-    choice_notes,
-    first,
-    nodes,
-    numbered,
-    owner_of,
-    shown,
-    subset,
-    whole_run_notes,
-)
+from oco_jax.report.plot.selection import Owner, choice_notes, first, numbered, owner_of, shown, whole_run_notes
 from oco_jax.report.plot.sheet import Sheet
 from oco_jax.report.plot.words import small, spoken, wrapped
 

@@ -13,22 +13,13 @@ from matplotlib.ticker import LogLocator, NullLocator
 from oco_jax.analysis.summary import Entry, entries, estimate
 from oco_jax.errors import InputError
 from oco_jax.report.figure import AS_TEXT, record
+from oco_jax.report.nodes import nodes, subset
 from oco_jax.report.plot.by_axis import checked_axis, last
 from oco_jax.report.plot.curves import CROSS
 from oco_jax.report.plot.options import Learners, Width, kind
 from oco_jax.report.plot.readings import Reading, gap_notes, joined
 from oco_jax.report.plot.scales import finite, name_ticks, spans_decades
-from oco_jax.report.plot.selection import (
-    Owner,
-    axes_of,
-    choice_notes,
-    first,
-    listed,
-    nodes,
-    owner_of,
-    subset,
-    whole_run_notes,
-)
+from oco_jax.report.plot.selection import Owner, axes_of, choice_notes, first, listed, owner_of, whole_run_notes
 from oco_jax.report.plot.sheet import Sheet, room_for
 from oco_jax.report.plot.words import spoken
 

@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal, ParamSpec
 
 import matplotlib
 import pydantic
-import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from pydantic import Field
@@ -16,6 +15,7 @@ from pydantic import Field
 from oco_jax.analysis.summary import ranked
 from oco_jax.errors import InputError, unknown
 from oco_jax.report.figure import STYLE
+from oco_jax.report.nodes import check_result
 
 Width = Annotated[
     Literal["column", "page"] | Annotated[float, Field(ge=2, le=20)] | None,
@@ -48,11 +48,7 @@ def kind(draw: Callable[Options, Figure]) -> Callable[Options, Figure]:
 
     @functools.wraps(draw)
     def checked(result: Any, **options: Any) -> Figure:
-        nodes = (result.children.values() or [result]) if isinstance(result, xr.DataTree) else []
-        if not nodes or not all("learner_axes" in node.attrs for node in nodes):
-            raise InputError("result must be what oco.sweep returns, or a result.nc opened with xarray.open_datatree")
-        if not all("round" in node.dims for node in nodes):
-            raise InputError("result has lost its dimension `round`; select rounds with a list or a slice")
+        check_result(result)
         if not isinstance(ax := options.get("ax"), Axes | None):
             raise InputError(f"ax must be one Matplotlib Axes, not {reprlib.repr(ax)}")
         options = check({name: x for name, x in options.items() if name != "ax"}) | {"ax": ax}

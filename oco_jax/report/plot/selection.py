@@ -9,35 +9,13 @@ import numpy as np
 import xarray as xr
 
 from oco_jax.analysis.summary import Entry, entries
-from oco_jax.errors import unknown
 from oco_jax.report.figure import look
+from oco_jax.report.nodes import nodes, subset
 from oco_jax.report.plot.options import Learners
 from oco_jax.report.plot.words import shortened, spoken
 
 MAX_CURVES = 20
 Item = TypeVar("Item")
-
-
-def nodes(result: xr.DataTree) -> dict[str, xr.DataTree]:
-    return {node.attrs["label"]: node for node in result.children.values() or [result]}
-
-
-def subset(result: xr.DataTree, learners: Learners, final: bool = False) -> xr.DataTree:
-    """The learners in the order given. With `final`, only each horizon's round, read from the file in one go."""
-    known, chosen = nodes(result), {}
-    for number, label in enumerate(dict.fromkeys(learners or known)):
-        if label not in known:
-            raise unknown("learner", label, known)
-        data = known[label].to_dataset()
-        if final:
-            horizons = data["horizon"].values if "horizon" in data.coords else np.inf
-            ends = np.unique(np.searchsorted(data["round"].values, horizons, side="right") - 1)
-            data = data.isel(round=ends).copy()
-            for values in data.variables.values():
-                if "coordinate" not in values.dims:
-                    values.load()
-        chosen[str(number)] = data
-    return xr.DataTree.from_dict({"/": xr.Dataset(attrs=result.root.attrs), **chosen})
 
 
 def first(items: Iterable[Item], notes: list[str], limit: int = MAX_CURVES, what: str = "curve") -> list[Item]:
