@@ -1,5 +1,7 @@
 """The `oco` command. Heavy imports wait inside the commands, so that `--help` answers at once."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -26,7 +28,9 @@ app.command("data")(listing.list_data)
 
 
 def main() -> None:
-    """The program, which unlike the library may change JAX's settings."""
+    """The program, which unlike the library may change the settings of Python and JAX."""
+    gc.set_threshold(100_000)  # imports make many objects that last, which frequent collections visit in vain
+    atexit.register(gc.freeze)  # as would the last one
     if sys.argv[1:2] in (["run"], ["verify"], ["worst-case"]) and "--help" not in sys.argv:
         from oco_jax.engine.cache import keep_xla_programs
 

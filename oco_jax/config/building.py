@@ -7,7 +7,7 @@ import inspect
 import os
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +19,13 @@ from oco_jax.data.datasets import is_named
 from oco_jax.errors import InputError, Mistakes, nearest, unknown
 
 OPTIONS = ("horizon", "seeds", "precision", "checkpoints", "measures", "comparator", "tolerance", "keep")
+PUBLIC = tuple(dir(oco_jax))
 ANY_FIELD: Any = dataclasses.field(default=None)
 
 
-def catalogue(role: Any = Component) -> dict[str, type[Component]]:
-    """The built-in components of a role, by their public names."""
-    public = {name: getattr(oco_jax, name) for name in dir(oco_jax) if name[0].isupper()}
+def catalogue(role: Any = Component, names: Iterable[str] = PUBLIC) -> dict[str, type[Component]]:
+    """The built-in components of a role, by their public names. Only what `names` needs is imported."""
+    public = {name: getattr(oco_jax, name) for name in names if name[0].isupper()}
     classes: dict[str, Any] = {name: x for name, x in public.items() if inspect.isclass(x) and issubclass(x, role)}
     return {name: x for name, x in classes.items() if not inspect.isabstract(x)}
 
@@ -92,11 +93,10 @@ def find(kind: str, role: Any, folder: Path) -> type[Component]:
     """A built-in class by name, or the user's as "module:Class", looked for in `folder` first."""
     module_name, colon, name = kind.partition(":")
     if not colon:
-        known = catalogue(role)
-        same = [x for name, x in known.items() if name.casefold() == kind.strip().casefold()]
-        if not same:
-            raise InputError(f'{unknown("kind", kind, known)} (a class of your own is written "my_module:MyClass")')
-        return same[0]
+        for same in catalogue(role, (x for x in PUBLIC if x.casefold() == kind.strip().casefold())).values():
+            return same
+        mistake = unknown("kind", kind, catalogue(role))
+        raise InputError(f'{mistake} (a class of your own is written "my_module:MyClass")')
     found: Any = getattr(_imported(module_name.removesuffix(".py"), folder.resolve()), name, None)
     if role not in getattr(found, "__mro__", ()):
         raise InputError(f"{module_name} has no {role.__name__} named {name!r}")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import xarray as xr
 
+import oco_jax
 from oco_jax.config.building import check_keys
 from oco_jax.errors import InputError, Mistakes, unknown
 
@@ -15,12 +16,12 @@ SUFFIXES = {"figure": (".pdf", ".svg", ".png", ".csv"), "table": (".tex", ".md",
 
 
 def _maker(kind: Any) -> Callable[..., Any]:
-    """Imported here, so that a config which lists no figure starts playing before Matplotlib loads."""
-    from oco_jax.report import plot, table
-
-    if kind is not None and (not isinstance(kind, str) or kind not in plot.KINDS):
-        raise unknown("kind of figure", kind, plot.KINDS)
-    return table.table if kind is None else plot.KINDS[kind]
+    """These names load on first use, so a config which lists no figure starts playing before Matplotlib loads."""
+    if kind is None:
+        return oco_jax.table
+    if not isinstance(kind, str) or kind not in oco_jax.plot.KINDS:
+        raise unknown("kind of figure", kind, oco_jax.plot.KINDS)
+    return oco_jax.plot.KINDS[kind]
 
 
 class Output(NamedTuple):

@@ -1,5 +1,6 @@
 """Figures and tables from a result."""
 
-from oco_jax.report import plot
+import lazy_loader
 
-__all__ = ["plot"]
+# `plot` loads on first use, so that a table skips Matplotlib.
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, submodules=["plot"])
