@@ -8,7 +8,7 @@ from jax import Array
 
 from oco_jax.core import random
 from oco_jax.core.fields import MAX_DIM, NonNegative
-from oco_jax.core.numerics import Total, dot, unit
+from oco_jax.core.numerics import Total, dot, norm, unit
 from oco_jax.core.roles import Constants, Domain, Environment
 from oco_jax.domains import Ball, Box
 from oco_jax.environments.scripted import Scripted
@@ -57,7 +57,9 @@ class Orthogonal(Environment):
 
     def respond(self, total: Total, noise: Array, seen: Array) -> tuple[Total, Linear]:
         first = unit(total.high)
-        slope = self.length * _across(noise, first, _across(seen, first))
+        # Many learners play along the sum. What is left beside it is then rounding, which has no direction.
+        is_aside = norm(seen - dot(seen, first) * first) > 16 * jnp.finfo(seen.dtype).eps * norm(seen)
+        slope = self.length * _across(noise, first, _across(jnp.where(is_aside, seen, 0), first))
         return total.plus(slope), Linear(slope)
 
     def natural_domain(self) -> Domain:
@@ -72,7 +74,7 @@ class Orthogonal(Environment):
 
 
 def _across(v: Array, *axes: Array) -> Array:
-    """The direction of what is left of `v` without the axes. That may be only rounding, so it is done twice."""
+    """The direction of what is left of `v` without the axes. Little may be left, so it is done twice."""
     for _ in range(2):
         for axis in axes:
             v = v - dot(v, axis) * axis
