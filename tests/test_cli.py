@@ -14,6 +14,8 @@ from oco_jax.cli import app
 from oco_jax.engine import engines
 from oco_jax.report.figure import Figure
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 CONFIG = """\
 horizon = 20
 seeds = 3

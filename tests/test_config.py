@@ -172,3 +172,11 @@ def test_a_module_hidden_by_a_loaded_one_is_refused(tmp_path):
     (tmp_path / "json.py").write_text(MODULE)
     with pytest.raises(oco.InputError, match="another module named 'json' is already loaded"):
         described(tmp_path / "a.toml", OWN.format("json"))
+
+
+def test_a_config_picks_columns(tmp_path):
+    (tmp_path / "losses.csv").write_text("a,b,c\n0.5,0.25,1\n")
+    game = '[environment]\nkind = "Experts"\nlosses = "losses.csv"\ncolumns = [2, 0]\n'
+    (tmp_path / "study.toml").write_text(game + '[[learners]]\nkind = "Hedge"')
+    [table] = load(tmp_path / "study.toml").experiment.tables["Hedge"]
+    assert table.one(0).game.environment.losses.values.tolist() == [[1, 0.5]]

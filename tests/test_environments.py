@@ -12,6 +12,8 @@ import oco_jax as oco
 from oco_jax.config import catalogue
 from tests.support import node, quick
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 RNG = np.random.default_rng(3)
 ROWS = RNG.normal(size=(200, 4))
 LABELLED = np.column_stack([ROWS[:, :3], ROWS[:, 3] > 0])

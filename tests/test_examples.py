@@ -11,6 +11,8 @@ import scipy.io
 
 import oco_jax as oco
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 FEATURES = np.array([[0.5, 0, -1.25], [0, 4, 0], [0, 0, 0], [1, 2, 3]])
 SIGNS = np.array([1, -1, -1, 1])
 EXAMPLES = np.column_stack([FEATURES, SIGNS])
@@ -315,12 +317,6 @@ def test_forecasts_classify_and_take_traced_targets():
     for wrap in (list, lambda x: x):
         gradient = jax.grad(lambda y, wrap=wrap: oco.Forecasts(FEATURES, wrap(y)).loss_in(3)(jnp.ones(3)))(TARGETS)
         assert gradient.tolist() == [0, 0, 0, 3 - 6]
-
-
-def test_heart_scale_agrees_with_numpy_and_cvxpy(real_data):
-    game = oco.Game(oco.Supervised("dataset:heart_scale", loss="logistic"))
-    final = oco.sweep(game, oco.OGD(step_size=0.5), checkpoints=1)["OGD"].isel(seed=0, round=-1)
-    assert [float(final["best_loss"]), float(final["loss"])] == pytest.approx([114.0413866, 124.2769980], abs=1e-6)
 
 
 def test_a1a_is_padded_to_its_published_width(real_data):

@@ -12,6 +12,8 @@ from oco_jax.cli import app
 from oco_jax.engine.labels import labelled
 from tests.support import each_engine, node
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 RELATIVES = np.exp(np.random.default_rng(0).normal(0, 0.01, (300, 4)))
 COVER = np.tile([[1, 2], [1, 0.5]], (50, 1))
 

@@ -13,6 +13,8 @@ from typer.testing import CliRunner
 import oco_jax as oco
 from oco_jax.cli import app
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 CONFIG = """
 seeds = 6
 measures = ["average_regret", { kind = "SwitchingRegret", switches = 1 }]

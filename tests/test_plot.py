@@ -405,7 +405,7 @@ for form in ("pdf", "svg", "png", "csv"):
         assert saved(figure, form) == (tmp_path / f"x.{form}").read_bytes(), form
 
 
-def test_every_kind_draws_a_real_sweep_from_its_file(tmp_path):
+def test_every_kind_draws_a_real_sweep_from_its_file(tmp_path, unoptimised):
     learners = {"EG": oco.Hedge(oco.grid([None, 0.1, 1])), "hold": oco.BuyAndHold()}
     game = oco.Game(oco.OscillatingMarket())
     result = oco.sweep(game, learners, oco.grid([20, 40]), measures=["seconds", "decisions"], engine="xla")

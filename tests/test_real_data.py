@@ -26,9 +26,9 @@ step_size = 0.05
 
 @pytest.fixture
 def run(real_data, tmp_path):
-    def run(kind, file, more=""):
+    def run(kind, file):
         config = tmp_path / "market.toml"
-        config.write_text(f"[environment]\nkind = 'Market'\n{kind} = '{real_data}/portfolio/{file}'\n{more}{LEARNERS}")
+        config.write_text(f"[environment]\nkind = 'Market'\n{kind} = '{real_data}/portfolio/{file}'\n{LEARNERS}")
         outcome = CliRunner().invoke(app, ["run", str(config), "--out", str(tmp_path), "--device", "cpu"])
         assert outcome.exit_code == 0, outcome.output
         with xr.open_datatree(tmp_path / "result.nc") as result:
@@ -65,11 +65,6 @@ def test_prices_give_one_round_less(run):
     assert hedge["round"][-1] == 506
     assert wealth(hedge["loss"]) == pytest.approx(0.8079708822, rel=1e-8)
     assert wealth(hedge["best_loss"]) == pytest.approx(1.2521303138, rel=1e-8)
-
-
-def test_iroquois_and_kin_ark(run):
-    result = run("relatives", "nyse-o.mat", "columns = [19, 22]")
-    assert wealth(result["OGD"]["best_loss"]) == pytest.approx(73.70118, abs=5e-6)
 
 
 def exponentiated_gradient(relatives, step):
@@ -144,13 +139,15 @@ def test_pamrs_published_wealth(real_data):
     assert final.sel(environment="djia", round=507) == pytest.approx(0.6800497941, rel=1e-9)
 
 
-def test_covers_universal_portfolio(real_data):
+def test_covers_universal_portfolio_on_iroquois_and_kin_ark(real_data):
     learners = {
         "grid": oco.UniversalPortfolio(method="grid"),
         "continuum": oco.UniversalPortfolio(),
         "each": oco.Fixed(oco.grid([[b / 20, 1 - b / 20] for b in range(21)])),
     }
     result = oco.sweep(oco.Game(oco.Market(relatives="dataset:nyse-o", columns=[19, 22])), learners)
+    assert wealth(result["grid"]["best_loss"]) == pytest.approx(73.70118, abs=5e-6)
+    assert (result["grid"]["gap"] < 1e-8).all()
     assert wealth(result["each"]["loss"]).max() == pytest.approx(73.6190, abs=5e-5)
     assert wealth(result["grid"]["loss"]) == pytest.approx(38.6727, abs=5e-5)
     assert wealth(result["continuum"]["loss"]) == pytest.approx(40.30652, abs=5e-6)

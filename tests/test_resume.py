@@ -23,6 +23,8 @@ from oco_jax.engine.work import jobs, playing, store
 from oco_jax.engine.work.means import Means
 from tests.support import each_engine, node, rounds_played, solves_made
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 GAME, T = oco.Game(oco.UniformLosses(3)), 60
 STEPS = oco.OGD(oco.grid([0.1, 1, 3]))
 each_keep = pytest.mark.parametrize("keep", ["all", "summary"])

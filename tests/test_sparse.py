@@ -21,6 +21,8 @@ from oco_jax.solvers.history import History
 from oco_jax.solvers.methods import minimizer_for
 from tests.support import node
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 GENERATOR = np.random.default_rng(0)
 DENSITIES = np.array([0.01] * 5 + [0, 0.3] + [0.01] * 22 + [0.002])[:, None]  # an empty row and a long one
 DENSE = GENERATOR.normal(size=(30, 2100)).round(3) * (GENERATOR.random((30, 2100)) < DENSITIES)
