@@ -12,7 +12,7 @@ from oco_jax.core.fields import Dimension, Horizon, Numbers
 from oco_jax.core.roles import Constants, Domain, Environment
 from oco_jax.domains import Simplex
 from oco_jax.environments.linear_models import NoisyTargets
-from oco_jax.environments.synthetic import constants_between
+from oco_jax.environments.synthetic import linear_constants
 from oco_jax.losses import Linear, Prediction
 
 
@@ -82,7 +82,7 @@ class PiecewiseExperts(Shifting):
         return Simplex()
 
     def constants(self, domain: Domain) -> Constants:
-        return constants_between(0.0, 1.0, domain, self.dim)
+        return linear_constants(0.0, 1.0, domain, self.dim)
 
 
 class DriftingExperts(PiecewiseExperts):

@@ -17,7 +17,7 @@ from oco_jax.data.graph import GridGraph
 from oco_jax.data.graph_sources import load_graph
 from oco_jax.domains.paths import Hops, Paths
 from oco_jax.environments.recorded import Recorded
-from oco_jax.environments.synthetic import constants_between, only
+from oco_jax.environments.synthetic import linear_constants, only
 from oco_jax.errors import InputError
 from oco_jax.losses import Linear
 from oco_jax.solvers.network import take
@@ -140,7 +140,7 @@ class ShortestPath(Recorded):
         if self.costs is not None:
             return super().constants(domain)
         means, sways = map(self._on_coordinates, self._means_and_sways())
-        return constants_between(means - sways, means + sways, domain, self.dim)
+        return linear_constants(means - sways, means + sways, domain, self.dim)
 
     def risk(self) -> Loss:
         if self.costs is not None:

@@ -30,7 +30,7 @@ def only(loss: Loss) -> Loss:
     return jax.tree.map(lambda x: jnp.asarray(x, float)[None], loss)
 
 
-def constants_between(low: Any, high: Any, domain: Domain, dim: int) -> Constants:
+def linear_constants(low: Any, high: Any, domain: Domain, dim: int) -> Constants:
     """The constants of linear losses whose entries lie from `low` to `high`, each a number or a vector."""
     largest = jnp.maximum(abs(low), abs(high))
     known = Constants(gradient_bound=norm(largest) if jnp.ndim(largest) else largest * math.sqrt(dim))
@@ -62,7 +62,7 @@ class Rademacher(Environment):
         return Ball()
 
     def constants(self, domain: Domain) -> Constants:
-        return constants_between(-1.0, 1.0, domain, self.dim)
+        return linear_constants(-1.0, 1.0, domain, self.dim)
 
     def risk(self) -> Loss:
         return only(Linear(jnp.zeros(self.dim)))
@@ -86,7 +86,7 @@ class UniformLosses(Environment):
         return Ball()
 
     def constants(self, domain: Domain) -> Constants:
-        return constants_between(self.low, self.high, domain, self.dim)
+        return linear_constants(self.low, self.high, domain, self.dim)
 
     def risk(self) -> Loss:
         return only(Linear(jnp.full(self.dim, (self.low + self.high) / 2)))
@@ -108,7 +108,7 @@ class BernoulliExperts(Environment):
         return Simplex()
 
     def constants(self, domain: Domain) -> Constants:
-        return constants_between(0.0, 1.0, domain, self.dim)
+        return linear_constants(0.0, 1.0, domain, self.dim)
 
     def risk(self) -> Loss:
         return only(Linear(self.means))

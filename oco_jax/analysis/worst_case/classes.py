@@ -95,7 +95,7 @@ class BoxedLinear(LossClass):
         return Linear(row)
 
     def constants(self, domain: Domain, dim: int) -> Constants:
-        return synthetic.constants_between(self.low, self.high, domain, dim)
+        return synthetic.linear_constants(self.low, self.high, domain, dim)
 
 
 class BoundedExperts(BoxedLinear):

@@ -106,11 +106,8 @@ def _draw(
     (columns, x_ticks), (rows, y_ticks) = (
         pd.factorize(v, sort=v.dtype.kind in "fiu", use_na_sentinel=False) for v in values.values()
     )
-    mean, failed, cells = (
-        estimate(reading.values).mean,
-        reading.failed.sum(0),
-        np.full((len(y_ticks), len(x_ticks)), np.nan),
-    )
+    mean, failed = estimate(reading.values).mean, reading.failed.sum(0)
+    cells = np.full((len(y_ticks), len(x_ticks)), np.nan)
     cells[rows, columns] = mean
     mesh = ax.pcolormesh(
         np.arange(len(x_ticks) + 1) - 0.5, np.arange(len(y_ticks) + 1) - 0.5, cells, norm=norm, cmap="cividis"
