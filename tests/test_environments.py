@@ -12,6 +12,8 @@ import oco_jax as oco
 from oco_jax.config import catalogue
 from tests.support import node, quick
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 RNG = np.random.default_rng(3)
 ROWS = RNG.normal(size=(200, 4))
 LABELLED = np.column_stack([ROWS[:, :3], ROWS[:, 3] > 0])
@@ -105,6 +107,15 @@ def test_the_risk_is_the_mean_loss(environment, x64):
 
     drawn, exact = jax.jit(lambda: (rise(rounds(environment, 20_000)[0]), rise(environment.risk())))()
     assert abs(drawn.mean() - exact.mean()) < 4 * drawn.std() / 20_000**0.5 < 0.2 * abs(exact.mean())
+
+
+@pytest.mark.parametrize("kind", [oco.FTLTrap, oco.OscillatingMarket])
+def test_a_subclass_that_draws_by_chance_does_not_share_one_comparator_among_seeds(kind):
+    class Jumping(kind):
+        def draw(self, chance, t, key):
+            return super().draw(chance, t + oco.random.integers(key, 2), key)
+
+    assert (kind().random, Jumping().random) == (False, True)
 
 
 def test_labels_flip_and_markets_move_as_stated(x64):
