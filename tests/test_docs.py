@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import oco_jax as oco
 from oco_jax import config
 
 ROOT = Path(__file__).parents[1]
@@ -41,6 +42,14 @@ def test_links_lead_somewhere():
     for page in PAGES:
         for target in re.findall(r"\]\(([\w./-]+)[)#]", page.read_text("utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_the_reference_lists_every_public_name_once():
+    modules = {"plot": oco.plot, "random": oco.random}
+    public = [name for name in oco.__all__ if name not in modules]
+    public += [f"{prefix}.{name}" for prefix, module in modules.items() for name in module.__all__]
+    reference = "".join(page.read_text("utf-8") for page in PAGES if page.parent.name == "reference")
+    assert sorted(re.findall(r"^::: oco_jax\.(\S+)", reference, re.MULTILINE)) == sorted(public)
 
 
 def test_ci_runs_the_readmes_test_command():
