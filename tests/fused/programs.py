@@ -52,7 +52,7 @@ OPERATIONS = [
 ]
 
 
-def _block(seed, depth, arrays, outer=()):
+def block(seed, depth, arrays, outer=()):
     """New arrays of the same shapes. The same seed gives the same program, however often it is traced."""
     rng, pool = random.Random(seed), [*outer, *arrays]
 
@@ -74,18 +74,18 @@ def _block(seed, depth, arrays, outer=()):
 
 
 def _switch(seed, depth, arrays, outer, control):
-    branches = [lambda *xs, n=n: _block(seed + n, depth, xs, outer) for n in range(2)]
+    branches = [lambda *xs, n=n: block(seed + n, depth, xs, outer) for n in range(2)]
     branches.insert(int(seed * 4) % 3, lambda *xs: xs)
     return lax.switch(_index(control) % 3, branches, *arrays)
 
 
 def _while(seed, depth, arrays, outer, control):
-    return lax.fori_loop(0, _index(control) % 3, lambda _, xs: _block(seed, depth, xs, outer), arrays)
+    return lax.fori_loop(0, _index(control) % 3, lambda _, xs: block(seed, depth, xs, outer), arrays)
 
 
 def _scan(seed, depth, arrays, outer, control):
     def body(xs, row):
-        *xs, row = _block(seed, depth, (*xs, row), outer)
+        *xs, row = block(seed, depth, (*xs, row), outer)
         return tuple(xs), row
 
     arrays, rows = lax.scan(body, arrays, jnp.stack([control, control + 1]), reverse=seed < 0.5)
@@ -99,7 +99,7 @@ def program(seed):
     shapes = [(size,), (size,), rng.choice([(size,), (size, size), ()]), rng.choice([(size,), (size, size)])]
     state = [whole_numbers(shape, dtype, seed + n, 0, 16) for n, shape in enumerate(shapes)]
     state[1:] = [Shared(x[0]) if rng.random() < 0.3 else x for x in state[1:]]
-    return lambda *arrays: _block(seed, 2, arrays), state
+    return lambda *arrays: block(seed, 2, arrays), state
 
 
 CROWDED = [
