@@ -396,6 +396,15 @@ def test_numbers_that_escape_the_checks_give_nan(x64):
     assert np.isnan(project(unchecked(affine, equations=PLANES[[0, 0]]), y)).all()
 
 
+def test_a_traced_wedge_has_its_tip_or_nan():
+    """Rounding lets a point run on past a sharp tip, as far as the box."""
+    tip_of = quick(lambda matrix, limits, g: oco.Polytope(matrix, limits, -1, 1).linear_minimizer(g))
+    for angle, turn, tip in itertools.product([1e-2, 1e-3, 1e-4, 3e-5, 1e-5], np.arange(0.1, 6, 0.5), [0.5, 0.9, 0.99]):
+        along, across = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
+        found = np.array(tip_of(angle * along + [across, -across], angle * tip, -along)) @ along
+        assert abs(found - tip) < 5e-4 or (np.isnan(found) and angle < 1e-3)
+
+
 def test_a_config_names_a_product_and_its_regret_is_certified(tmp_path):
     slopes = points(20, 9)
     (tmp_path / "study.toml").write_text(f"""
@@ -450,6 +459,10 @@ def swept(domain, environment=SQUARES, learner=None, penalty=None, **options):
         (
             lambda: swept(oco.Ellipsoid([[1, 0.99999], [0.99999, 1]]), precision="float32"),
             r"condition number 2e\+05, which is too high for float32",
+        ),
+        (
+            lambda: swept(oco.Polytope([[1, -1 + 1e-6], [-1 + 1e-6, 1]], 5e-7, -1, 1), precision="float32"),
+            "so sharp an angle that float32's rounding moves a corner by 0.119",
         ),
         (lambda: oco.Affine([[1, 1], [2, 2]], [1, 3]), "Affine is empty"),
         (lambda: oco.Halfspace([0, 0], -1), "must not be all zeros"),

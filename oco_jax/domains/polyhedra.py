@@ -13,6 +13,7 @@ from jax.typing import ArrayLike
 from oco_jax.core.fields import Numbers, Real, RealOrVector, check_length
 from oco_jax.core.numerics import dot, nan_unless_finite, norm, tangent_of
 from oco_jax.core.roles import Domain
+from oco_jax.domains import inequalities
 from oco_jax.domains.points import as_point
 from oco_jax.domains.settings import settings_of
 from oco_jax.domains.unconstrained import Unbounded
@@ -28,8 +29,6 @@ if TYPE_CHECKING:
 else:
     OptionalRows, OptionalVector = Rows | None, RealOrVector | None
 MAX_CHECKED = 10_000  # sets in a sweep, each of which takes a solver to check
-MAX_FLOAT32_CONTRAST = 1000  # of the largest entry to a coordinate's range, which is then resolved to about 1%
-INFEASIBLE = 2  # linprog's status
 
 
 class Polyhedron(Domain):
@@ -100,14 +99,10 @@ class Affine(Unbounded, Polyhedron):
     def __post_init__(self) -> None:
         super().__post_init__()
         for equations, totals in settings_of(self.equations, self.totals, limit=MAX_CHECKED):
-            _check_sides("Affine", "equations", equations, "totals", totals)
-            rows, sides = _scaled(equations, totals)
-            point = np.linalg.lstsq(rows, sides)[0]
-            if abs(rows @ point - sides).max() > 8 * (len(point) + 8) * np.finfo(float).eps * abs(point).max():
-                raise InputError("Affine is empty: its equations contradict each other")
+            inequalities.check_affine(equations, totals)
 
     def check(self, dim: int) -> None:
-        _check_columns("Affine", "equations", self.equations, dim)
+        inequalities.check_columns("Affine", "equations", self.equations, dim)
 
     def walls(self, like: Array) -> Walls:
         face = self._rows(self.equations, self.totals, like)
@@ -140,20 +135,20 @@ class Polytope(Polyhedron):
         super().__post_init__()
         if (self.equations is None) != (self.totals is None):
             raise InputError("Polytope: equations and totals go together")
-        for inequalities in self._each_set():
-            _check_polytope(*inequalities, boxed=self.low is not None and self.high is not None)
+        for normals, sides in self._each_set():
+            inequalities.check_polytope(normals, sides, boxed=self.low is not None and self.high is not None)
 
     def _each_set(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         fields = (getattr(self, name) for name in self._rules)
-        return itertools.starmap(_inequalities, settings_of(*fields, limit=MAX_CHECKED))
+        return itertools.starmap(inequalities.of_polytope, settings_of(*fields, limit=MAX_CHECKED))
 
     def check(self, dim: int) -> None:
-        _check_columns("Polytope", "matrix", self.matrix, dim)
+        inequalities.check_columns("Polytope", "matrix", self.matrix, dim)
 
     def check_axes(self, dim: int) -> None:
         if jnp.result_type(float) == jnp.float32:
-            for inequalities in self._each_set():
-                _check_contrast(*inequalities)
+            for normals, sides in self._each_set():
+                inequalities.check_resolved(normals, sides)
 
     @property
     def _equations(self) -> int:
@@ -213,63 +208,3 @@ class Polytope(Polyhedron):
     def size(self, dim: int) -> Array:
         low, high = self.bounding_box(dim)
         return norm(jnp.maximum(abs(low), abs(high)))
-
-
-def _check_columns(owner: str, name: str, table: Any, dim: int) -> None:
-    if (columns := np.shape(table)[1]) != dim:
-        raise InputError(f"{owner}: {name} has {columns} columns, but the dimension is {dim}")
-
-
-def _check_sides(owner: str, name: str, table: np.ndarray, sides_name: str, sides: np.ndarray) -> None:
-    if sides.shape not in ((), (len(table),)):
-        raise InputError(f"{owner}: {name} has {len(table)} rows, but {sides_name} has {len(sides)} entries")
-
-
-def _scaled(table: np.ndarray, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    largest = np.where(table.any(1), abs(table).max(1), 1)
-    return table / largest[:, None], sides / largest
-
-
-def _inequalities(matrix: Any, limits: Any, low: Any, high: Any, equations: Any, totals: Any) -> Any:
-    """All of a polytope's constraints as scaled normals and sides, if their shapes fit."""
-    dim = matrix.shape[1]
-    _check_sides("Polytope", "matrix", matrix, "limits", limits)
-    check_length("Polytope", "low", low, dim)
-    check_length("Polytope", "high", high, dim)
-    parts = [(matrix, limits)]
-    parts += [(sign * np.eye(dim), sign * side) for sign, side in ((-1, low), (1, high)) if side is not None]
-    if equations is not None:
-        _check_columns("Polytope", "equations", equations, dim)
-        _check_sides("Polytope", "equations", equations, "totals", totals)
-        parts += [(equations, totals), (-equations, -totals)]
-    return tuple(map(np.concatenate, zip(*(_scaled(*part) for part in parts), strict=True)))
-
-
-def _linear_program(costs: np.ndarray, bounds: Any = (None, None), **constraints: Any) -> Any:
-    from scipy.optimize import linprog  # slow to import
-
-    return linprog(costs, bounds=bounds, options={"primal_feasibility_tolerance": 1e-10}, **constraints)
-
-
-def _check_polytope(normals: np.ndarray, sides: np.ndarray, boxed: bool) -> None:
-    dim = normals.shape[1]
-    if _linear_program(np.zeros(dim), A_ub=normals, b_ub=sides).status == INFEASIBLE:
-        raise InputError("Polytope is empty: no point meets all its constraints")
-    if not boxed:
-        # It is bounded if its normals span the space, and a positive mix of them is 0.
-        mix = _linear_program(np.zeros(len(normals)), (1, None), A_eq=normals.T, b_eq=np.zeros(dim))
-        if mix.status == INFEASIBLE or np.linalg.matrix_rank(normals) < dim:
-            raise InputError("Polytope is unbounded; add constraints, or give `low` and `high`")
-
-
-def _check_contrast(normals: np.ndarray, sides: np.ndarray) -> None:
-    """Walls hold to the rounding of a point's largest entry, in which a narrow coordinate would be lost."""
-    axes = np.eye(normals.shape[1])
-    least = np.array([_linear_program(g, A_ub=normals, b_ub=sides).fun for g in (*axes, *-axes)], float)
-    largest, ranges = abs(least).max(), -least.reshape(2, -1).sum(0)
-    moves = ranges > 1e-12 * largest  # equations may fix a coordinate
-    if (narrow := np.flatnonzero(moves & (ranges * MAX_FLOAT32_CONTRAST < largest))).size:
-        raise InputError(
-            f"Polytope: coordinate {narrow[0]} (from 0) has a range of {ranges[narrow[0]]:.3g}, which float32 cannot "
-            f"resolve beside an entry of {largest:.3g}; rescale the coordinates, or play in float64"
-        )

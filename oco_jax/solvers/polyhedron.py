@@ -110,11 +110,13 @@ def nearest_within(walls: Walls, y: Array, equations: int) -> Array:
 
 
 def lowest_within(walls: Walls, g: Array, equations: int) -> Array:
-    """A point that minimises g . x, or NaN unless its multipliers prove that to rounding."""
+    """A point that minimises g . x, or NaN unless its multipliers prove that to half the precision's digits."""
     y, walls = far_downhill(g), walls.scaled()
     found = _search(lax.stop_gradient(walls), y)
     unexplained = abs(y - dot(found.pushes, walls.chosen(found.places).normals)).max()
-    proven = (unexplained <= 4 * _rounding(y) * (abs(y).max() + found.pushes.max())) | jnp.all(g == 0)
+    balanced = unexplained <= 4 * _rounding(y) * (abs(y).max() + found.pushes.max())
+    allowed = jnp.finfo(y.dtype).eps ** 0.5 * abs(y).sum() * abs(found.x).max()
+    proven = (balanced & (_doubt(lax.stop_gradient(walls), found) <= allowed)) | jnp.all(g == 0)
     return jnp.where(proven, found.x + _change(walls, found, found.x, equations), jnp.nan)
 
 
@@ -130,6 +132,22 @@ class Search(NamedTuple):
 def _change(walls: Walls, found: Search, y: Array, equations: int) -> Array:
     face = walls.chosen(jnp.concatenate([jnp.arange(equations), found.places]))
     return tangent_of(Span.of(face.normals).moved(y, face))
+
+
+def _doubt(walls: Walls, found: Search) -> Array:
+    """How far y . x can be off. Where walls meet at a sharp angle, a rounding error in one moves the corner far.
+
+    A wall that holds x costs its multiplier for each unit that it moves. One that x only touches costs the
+    multiplier that it would have if it took another's place.
+    """
+    blur, noise = jnp.finfo(found.x.dtype).eps * abs(found.x).max(), _rounding(found.x) * abs(found.span.recipes).max(0)
+
+    def cost(wall: Walls) -> Array:
+        mix, rest = found.span.split_normal(wall.normals)
+        push = jnp.where(mix > noise, ratio(found.pushes, mix), jnp.inf).min()
+        return jnp.where(jnp.isfinite(push) & jnp.all(rest == 0), push * jnp.maximum(wall.excess(found.x) + blur, 0), 0)
+
+    return blur * found.pushes.sum() + lax.map(cost, walls).max()
 
 
 @jax.jit
