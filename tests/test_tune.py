@@ -419,3 +419,13 @@ def test_mistakes_are_refused_before_any_compile(changes, message):
     with compiles() as seen, pytest.raises(oco.InputError, match=message):
         oco.tune(**{"game": targets(), "learners": Still(POINTS), "horizon": 10} | changes)
     assert seen == []
+
+
+def test_a_decay_of_optax_stays_between_0_and_1():
+    """The slopes alternate, so any momentum hurts, and a negative one would pay."""
+    learner = oco.PenaltyAsLoss(oco.Optax("sgd", learning_rate=0.9, momentum=oco.linspace(0.25, 0.75, 3)))
+    game = oco.Game(oco.LinearLosses([[1.0], [1.0], [-1.0], [-1.0]] * 5), oco.Ball(100))
+    (search,) = json.loads(oco.tune(game, {"it": learner}, hindsight=True)["it"].attrs["searches"])
+    tried = [row["momentum"] for row in search["trace"]]
+    assert min(tried) == 0
+    assert max(tried) < 1

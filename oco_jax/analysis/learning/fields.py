@@ -9,16 +9,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from oco_jax.analysis.limits import unstated_limits
 from oco_jax.core.axes import Axis
 from oco_jax.core.component import Component
 from oco_jax.core.fields import Numbers, is_traced, rule_for
 from oco_jax.core.roles import Learner
 from oco_jax.errors import InputError, unknown
-from oco_jax.learners import Noisy, Optax
+from oco_jax.learners import Noisy
 
 Values = dict[str, Any]  # by dotted name, such as "learner.step_size"
-DECAYS = {"b1", "b2", "b3", "adam_b1", "adam_b2", "beta", "decay", "decay_rate", "momentum", "rho"}  # of optax's
-SLOWEST_DECAY = 0.9999  # at 1, Adam's correction of its bias is 0 / 0
 
 
 class Field(NamedTuple):
@@ -91,14 +90,7 @@ def _fields(owner: Component, root: tuple[Any, ...] = ()) -> Iterator[tuple[str,
         elif isinstance(check, Numbers):
             yield name, None if leaf is None else Field(np.asarray(leaf, float), check)
         elif isinstance(leaf, float) or (hasattr(leaf, "dtype") and jnp.issubdtype(leaf.dtype, jnp.floating)):
-            yield name, Field(np.asarray(leaf, float), _unstated_limits(owner, keys[0].name, leaf))
-
-
-def _unstated_limits(owner: Component, name: str, start: Any) -> Numbers:
-    """Optax checks none of its numbers, and a decay above 1 can pay in a short game, only to overflow in a long one."""
-    if not isinstance(owner, Optax) or np.min(start) < 0:
-        return Numbers()
-    return Numbers(low=0, high=max(SLOWEST_DECAY, np.max(start)) if name in DECAYS else math.inf)
+            yield name, Field(np.asarray(leaf, float), unstated_limits(owner, keys[0].name, leaf))
 
 
 def _under(name: Any, found: dict[str, Field | None]) -> dict[str, Field | None]:

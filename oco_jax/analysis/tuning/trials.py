@@ -1,22 +1,28 @@
 """Playing the settings that a search asks for."""
 
 import dataclasses
+import functools
 import math
 from typing import Any
 
+import jax
 import numpy as np
 
+from oco_jax.analysis.limits import unstated_limits
 from oco_jax.analysis.summary import HIGHER_IS_BETTER
 from oco_jax.analysis.tuning.lines import Setting
 from oco_jax.analysis.tuning.problems import replanned, titles, with_values
 from oco_jax.analysis.tuning.search import BATCH, Outcome, Trial
-from oco_jax.core.axes import Axis
+from oco_jax.core.axes import Axis, values_of
+from oco_jax.core.fields import Numbers
 from oco_jax.engine.plan import substituted
+from oco_jax.engine.prepare import dotted
 from oco_jax.engine.request import DERIVED, Request
 from oco_jax.engine.result import described
 from oco_jax.engine.sweep import Sweep
 from oco_jax.engine.work.means import Means
 from oco_jax.errors import InputError
+from oco_jax.learners import Optax
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,7 +45,20 @@ class Trials:
     def sign(self) -> int:
         return -1 if self.variable in HIGHER_IS_BETTER else 1
 
+    @functools.cached_property
+    def limits(self) -> dict[str, Numbers]:
+        """By path, those of Optax's axes, which no field checks."""
+        tree, limits = {"learner": self.sweep.plans[self.label].learner}, {}
+        for root, owner in jax.tree.leaves_with_path(tree, lambda part: isinstance(part, Optax)):
+            for name, axis in owner.hyperparameters.items() if isinstance(owner, Optax) else ():
+                if starts := [x for x in values_of(axis) if isinstance(x, float)]:
+                    limits[f"{dotted(root)}.{name}"] = unstated_limits(owner, name, starts)
+        return limits
+
     def allows(self, setting: Setting) -> bool:
+        for path, limits in self.limits.items():
+            if isinstance(value := setting.get(path), float) and not limits.low <= value <= limits.high:
+                return False
         try:
             substituted({"learner": self.sweep.plans[self.label].learner}, self.problem | setting)
         except ValueError:  # not only InputError, for a user's own checks

@@ -1,6 +1,7 @@
 """Tuning on some runs and reporting on others."""
 
 import copy
+import functools
 import json
 import math
 import os
@@ -143,7 +144,7 @@ class Tuning:
     def rounds(self) -> np.ndarray:
         return self.sweep.rounds
 
-    @property
+    @functools.cached_property
     def needs(self) -> Needs:
         """Of the last sweep, which has one setting for each learner and problem."""
         return self._reporting({label: self._starts(plan) for label, plan in self.plans.items()}).needs
@@ -154,6 +155,7 @@ class Tuning:
     def recording_at(self, rounds: np.ndarray) -> "Tuning":
         changed = copy.copy(self)
         changed.sweep = self.sweep.recording_at(rounds)
+        vars(changed).pop("needs", None)
         return changed
 
     @staticmethod
