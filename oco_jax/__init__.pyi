@@ -140,6 +140,7 @@ from .learners import Prod as Prod
 from .learners import ProximalOGD as ProximalOGD
 from .learners import RegretMatching as RegretMatching
 from .learners import RegretMatchingPlus as RegretMatchingPlus
+from .learners import RegretWeights as RegretWeights
 from .learners import Restarted as Restarted
 from .learners import Rounded as Rounded
 from .learners import Sampled as Sampled

@@ -1,14 +1,16 @@
-"""How far `tune` and `learn` may move a number whose field states no limits."""
+"""The limits that `tune` and `learn` share."""
 
 import math
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+import pydantic
 
 from oco_jax.core.component import Component
 from oco_jax.core.fields import Numbers
 from oco_jax.learners import Optax
 
+Count = Annotated[int, pydantic.Field(ge=1, le=100_000)]  # of steps, seeds or settings
 DECAYS = {"b1", "b2", "b3", "adam_b1", "adam_b2", "beta", "decay", "decay_rate", "momentum", "rho"}  # of optax's
 SLOWEST_DECAY = 0.9999  # at 1, Adam's correction of its bias is 0 / 0
 

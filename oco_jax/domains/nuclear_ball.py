@@ -1,7 +1,6 @@
 """The nuclear-norm ball of matrices."""
 
 import math
-from typing import ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -13,14 +12,12 @@ from oco_jax.core.fields import Dimension
 from oco_jax.core.numerics import dot, nan_unless_finite, ratio, scaled_norm
 from oco_jax.core.roles import InnerBall
 from oco_jax.domains.l1_ball import L1Ball
+from oco_jax.domains.matrices import Matrices
 from oco_jax.domains.norm_ball import NormBall
 from oco_jax.domains.points import as_point, rounding, vertex
 from oco_jax.domains.simplex import project_to_sum
 from oco_jax.errors import InputError
-from oco_jax.solvers import proximal
 from oco_jax.solvers.lanczos import top_singular_pair
-
-MAX_NEWTON_DIM = 2048
 
 
 class Shaped(Component):
@@ -30,7 +27,7 @@ class Shaped(Component):
     columns: Dimension
 
 
-class NuclearBall(NormBall, Shaped):
+class NuclearBall(Matrices, NormBall, Shaped):
     """The matrices, flattened row by row, whose singular values sum to at most `radius`.
 
     A projection takes a singular value decomposition. A linear minimisation needs only the top singular
@@ -40,16 +37,9 @@ class NuclearBall(NormBall, Shaped):
     [1.0, 0.0, 0.0, 1.0]
     """
 
-    exact_step: ClassVar[bool] = False
-
     def project(self, y: ArrayLike) -> Array:
         y = self._matrix(y)
         return _project(y, jnp.asarray(self.radius, y.dtype)).ravel()
-
-    def newton_step(self, x: Array, gradient: Array, matrix: Array) -> Array:
-        if len(x) > MAX_NEWTON_DIM:
-            raise InputError(f"a NuclearBall's projection in a matrix norm is limited to {MAX_NEWTON_DIM:,} entries")
-        return proximal.by_prox(self, x, gradient, matrix)
 
     def linear_minimizer(self, g: ArrayLike) -> Array:
         g = self._matrix(g)

@@ -15,7 +15,7 @@ from oco_jax.learners.schedules import travel
 from oco_jax.solvers.proximal import newton_step
 
 
-def _no_squares(shape: Any = ()) -> Total:
+def no_squares(shape: Any = ()) -> Total:
     """A sum that starts at the least float, so that it can divide."""
     zeros = jnp.zeros(shape)
     return Total.lean(zeros + jnp.finfo(zeros.dtype).tiny)
@@ -55,7 +55,7 @@ class AdaGradNorm(Learner):
         return now.domain.diameter(now.dim) / math.sqrt(2) if self.step_size is None else self.step_size
 
     def init(self, now: Round) -> tuple[Array, Total]:
-        return now.domain.center(now.dim), _no_squares()
+        return now.domain.center(now.dim), no_squares()
 
     def update(self, state: tuple[Array, Total], now: Round, gradient: Array) -> tuple[Array, Total]:
         squares = state[1].plus(dot(gradient, gradient))
@@ -100,7 +100,7 @@ class AdaGrad(Learner):
         return 1 / math.sqrt(2), jnp.where(high > low, high - low, 1)
 
     def init(self, now: Round) -> tuple[Array, Total]:
-        return now.domain.center(now.dim), _no_squares(now.dim)
+        return now.domain.center(now.dim), no_squares(now.dim)
 
     def update(self, state: tuple[Array, Total], now: Round, gradient: Array) -> tuple[Array, Total]:
         squares, (scale, widths) = state[1].plus(gradient**2), self._scales(now)

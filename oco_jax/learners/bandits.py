@@ -1,4 +1,4 @@
-"""Bandits with a bound on any sequence of losses, beside `EXP3`. Their bounds hold in expectation."""
+"""Bandits with a bound on any sequence of losses, which holds in expectation."""
 
 import math
 from typing import Any, ClassVar, Self
@@ -7,13 +7,87 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from oco_jax.core.fields import NonNegative
+from oco_jax.core.fields import NonNegative, Share
 from oco_jax.core.numerics import dot, ratio
 from oco_jax.core.roles import Decision, Round
-from oco_jax.learners.checks import require
-from oco_jax.learners.hedge import check_simplex
-from oco_jax.learners.partial import EstimatedWeights, drawn_arm, estimated_losses, loss_span, on_linear_losses
+from oco_jax.learners.checks import check_simplex, require
+from oco_jax.learners.hedge import ExponentialWeights
 from oco_jax.learners.schedules import Scheduled, travel
+
+
+def loss_floor(now: Round) -> Array:
+    """What to take from a loss so that it is never negative."""
+    return jnp.where(jnp.isinf(now.constants.min_loss), 0, jnp.minimum(now.constants.min_loss, 0))
+
+
+def loss_span(now: Round) -> Array:
+    """How large a loss can then be."""
+    return now.constants.max_loss - jnp.minimum(now.constants.min_loss, 0)
+
+
+def drawn_arm(chances: Array, now: Round) -> Decision:
+    return Decision(now.domain.sample_vertex(chances, now.key), mean=chances)
+
+
+def estimated_losses(value: Array, now: Round, exploration: Any = 0.0) -> Array:
+    """The drawn arm's loss over its chance, and 0 for the others. Without `exploration` that is unbiased."""
+    arm, chances = now.decision.point, now.decision.mean
+    return arm * ((value - loss_floor(now)) / (jnp.sum(arm * chances) + exploration))
+
+
+def on_linear_losses(bound: ArrayLike, now: Round) -> ArrayLike:
+    """A bound against the best arm, which on other losses a mixture can beat."""
+    return bound if now.any_loss.form == "linear" else math.nan
+
+
+class EstimatedWeights(ExponentialWeights):
+    """Exponential weights on estimates of the experts' losses, shifted up where those can be negative."""
+
+    bound_holds: ClassVar[Any] = "in expectation"
+
+    @property
+    def constants_needed(self) -> tuple[str, ...]:
+        return "min_loss", "max_loss"
+
+    def prepare(self, now: Round) -> Self:
+        check_simplex(self, now)
+        return super().prepare(now)
+
+
+class EXP3(EstimatedWeights):
+    """Hedge for bandits: it draws one arm from p_t, sees that arm's loss l, and counts l / p_t for it.
+
+    p_t gives a share `mixing` to the uniform distribution. For n arms with linear losses from 0 to s, the
+    expected regret is at most ln(n) / step_t + n s^2 (step_1 + ... + step_t) / 2 + mixing s t. The default c
+    is sqrt(2 ln(n) / (n T)) / s for the constant schedule and sqrt(ln(n) / n) / s for sqrt.
+
+    Domains: Simplex.
+
+    Bound: 2 s sqrt(n t ln n) in expectation by default, on linear losses.
+
+    Reference: Auer, Cesa-Bianchi, Freund and Schapire (2002), here on losses rather than gains.
+
+    >>> import oco_jax as oco
+    >>> run = oco.play(oco.Game(oco.BernoulliExperts([0.2, 0.8])), EXP3(), horizon=1000)
+    >>> bool(run.regret < run.bound < 80)
+    True
+    """
+
+    mixing: Share = 0.0
+
+    feedback: ClassVar[Any] = "values"
+
+    def variance(self, now: Round) -> tuple[Any, Any]:
+        return now.dim / 2, loss_span(now)
+
+    def decide(self, behind: Array, now: Round) -> Any:
+        return drawn_arm((1 - self.mixing) * super().decide(behind, now) + self.mixing / now.dim, now)
+
+    def update(self, behind: Array, now: Round, value: Array) -> Array:
+        return super().update(behind, now, estimated_losses(value, now))
+
+    def bound(self, now: Round) -> ArrayLike:
+        return on_linear_losses(self.weights_bound(now) + self.mixing * loss_span(now) * now.t, now)
 
 
 class EXP3IX(EstimatedWeights):

@@ -3,7 +3,7 @@
 from oco_jax.core.axes import values_of
 from oco_jax.core.fields import is_traced
 from oco_jax.core.roles import Constants, Learner, Round
-from oco_jax.domains import KernelBall
+from oco_jax.domains import KernelBall, Simplex
 from oco_jax.errors import InputError
 
 MAX_MATRIX_DIM = 4096
@@ -34,6 +34,11 @@ def check_vectors(now: Round) -> None:
         raise InputError("decides on vectors, but a KernelBall holds functions; play it with KernelOGD")
 
 
+def check_simplex(learner: Learner, now: Round) -> None:
+    if not isinstance(now.domain, Simplex):
+        raise InputError(f"{type(learner).__name__} plays on a Simplex, not on a {type(now.domain).__name__}")
+
+
 def check_bounded(learner: Learner, now: Round) -> None:
     check_vectors(now)
     if not now.domain.bounded:
@@ -44,3 +49,23 @@ def check_matrix_fits(learner: Learner, now: Round) -> None:
     if now.dim > MAX_MATRIX_DIM:
         name = type(learner).__name__
         raise InputError(f"{name} keeps a square matrix, and is limited to dimension {MAX_MATRIX_DIM:,}")
+
+
+def check_gradients(user: str, learner: Learner) -> None:
+    if learner.feedback != "gradient":
+        raise InputError(f"{user} needs a learner of gradients, and {type(learner).__name__} is not")
+
+
+def check_member(owner: Learner, member: Learner, *feedback: str) -> None:
+    if member.feedback not in feedback or member.bound_holds != "per run":
+        raise InputError(
+            f"{type(owner).__name__} cannot use {type(member).__name__}: "
+            f"it needs a learner that sees the {' or the '.join(feedback)}, and draws nothing"
+        )
+
+
+def fixed_horizon(learner: Learner, now: Round, field: str | None = None) -> int:
+    """The horizon, for a learner whose shapes depend on it."""
+    if not isinstance(now.horizon, int):
+        raise InputError(f"{type(learner).__name__} needs a fixed horizon" + (f"; give {field}" if field else ""))
+    return now.horizon

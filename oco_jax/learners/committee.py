@@ -14,9 +14,8 @@ from oco_jax.core.numerics import dot
 from oco_jax.core.roles import Decision, Learner, Loss, Round
 from oco_jax.domains import Simplex
 from oco_jax.environments.sleeping import Abstaining
-from oco_jax.errors import InputError
-from oco_jax.learners.checks import check_vectors, require
-from oco_jax.learners.reductions import check_member, linear_round, tangent_round
+from oco_jax.learners.checks import check_member, check_vectors, require
+from oco_jax.learners.rounds import linear_round, tangent_round
 from oco_jax.learners.wrappers import as_decision
 from oco_jax.losses import Linear
 
@@ -152,10 +151,3 @@ class LipschitzCommittee(Committee):
 
     def scores(self, points: Array, memory: Any, now: Round, loss: Loss) -> Array:
         return dot(points - now.decision.point, loss.gradient(now.decision.point))
-
-
-def fixed_horizon(learner: Learner, now: Round, field: str | None = None) -> int:
-    """The horizon, for a learner whose shapes depend on it."""
-    if not isinstance(now.horizon, int):
-        raise InputError(f"{type(learner).__name__} needs a fixed horizon" + (f"; give {field}" if field else ""))
-    return now.horizon

@@ -13,9 +13,9 @@ from oco_jax.core.numerics import dot
 from oco_jax.core.roles import Decision, Learner, Round
 from oco_jax.environments.sleeping import Abstaining, among
 from oco_jax.errors import InputError
-from oco_jax.learners.checks import check_matrix_fits
-from oco_jax.learners.hedge import AdaHedge, check_simplex
-from oco_jax.learners.reductions import check_member, tangent_round
+from oco_jax.learners.checks import check_matrix_fits, check_member, check_simplex
+from oco_jax.learners.hedge import AdaHedge
+from oco_jax.learners.rounds import tangent_round
 from oco_jax.learners.wrappers import Wrapper, as_decision
 
 

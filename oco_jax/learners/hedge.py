@@ -11,15 +11,10 @@ from jax.typing import ArrayLike
 from oco_jax.core.fields import NonNegative, Share
 from oco_jax.core.numerics import Total, dot, ratio
 from oco_jax.core.roles import Learner, Round
-from oco_jax.domains import Mixtures, Simplex
+from oco_jax.domains import Mixtures
 from oco_jax.errors import InputError
-from oco_jax.learners.checks import require
+from oco_jax.learners.checks import check_simplex, require
 from oco_jax.learners.schedules import Scheduled, travel
-
-
-def check_simplex(learner: Learner, now: Round) -> None:
-    if not isinstance(now.domain, Simplex):
-        raise InputError(f"{type(learner).__name__} plays on a Simplex, not on a {type(now.domain).__name__}")
 
 
 class ExponentialWeights(Scheduled):

@@ -15,8 +15,9 @@ from oco_jax.core.fields import NonNegative
 from oco_jax.core.roles import Constants, Round
 from oco_jax.domains import Simplex
 from oco_jax.errors import InputError
-from oco_jax.learners.checks import check_vectors
-from oco_jax.learners.wrappers import Convex, Wrapper, as_decision, check_gradients, raised
+from oco_jax.learners.checks import check_gradients, check_vectors
+from oco_jax.learners.rounds import Convex, raised
+from oco_jax.learners.wrappers import Wrapper, as_decision
 
 MAX_KEPT_NUMBERS = 2**24
 DELAYS, NOISE = 2**30, 2**31  # forks of a round's key, far from those that learners take

@@ -10,8 +10,8 @@ from jax.typing import ArrayLike
 
 from oco_jax.core.numerics import Total, ratio
 from oco_jax.core.roles import Learner, Round
-from oco_jax.learners.checks import check_matrix_fits
-from oco_jax.learners.committee import LipschitzCommittee, fixed_horizon
+from oco_jax.learners.checks import check_matrix_fits, fixed_horizon
+from oco_jax.learners.committee import LipschitzCommittee
 from oco_jax.learners.mixers import log_prior
 from oco_jax.losses import Linear
 from oco_jax.solvers.proximal import newton_step

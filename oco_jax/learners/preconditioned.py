@@ -12,7 +12,7 @@ from oco_jax.core.numerics import Total
 from oco_jax.core.roles import Learner, Round
 from oco_jax.domains import Ball, Box, L1Ball, Unconstrained
 from oco_jax.errors import InputError
-from oco_jax.learners.adaptive import AdaGrad, AdaGradNorm, _no_squares
+from oco_jax.learners.adaptive import AdaGrad, AdaGradNorm, no_squares
 from oco_jax.learners.checks import check_matrix_fits, require
 from oco_jax.solvers.proximal import newton_step
 from oco_jax.solvers.roots import square_root
@@ -98,7 +98,7 @@ class FTRLProximal(Learner):
         return jnp.where(widest > 0, widest, 1) / math.sqrt(2)
 
     def init(self, now: Round) -> tuple[Total, Total]:
-        return Total.lean(jnp.zeros(now.dim)), _no_squares(now.dim)
+        return Total.lean(jnp.zeros(now.dim)), no_squares(now.dim)
 
     def decide(self, state: tuple[Total, Total], now: Round) -> Array:
         slopes, squares = state[0].high, state[1].high

@@ -1,37 +1,17 @@
-"""Turning a game into one of linear losses, and a game on a set into one on all of space."""
+"""Turning a game on a set into one on all of space."""
 
 from typing import Any, Self
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
 from oco_jax.core.numerics import dot, unit
-from oco_jax.core.roles import Constants, Decision, Learner, Round
+from oco_jax.core.roles import Decision, Round
 from oco_jax.domains import Unconstrained
-from oco_jax.errors import InputError
-from oco_jax.learners.checks import check_vectors
-from oco_jax.learners.wrappers import Wrapper, as_decision, check_gradients
-from oco_jax.losses import Linear
-
-
-def check_member(owner: Learner, member: Learner, *feedback: str) -> None:
-    if member.feedback not in feedback or member.bound_holds != "per run":
-        raise InputError(
-            f"{type(owner).__name__} cannot use {type(member).__name__}: "
-            f"it needs a learner that sees the {' or the '.join(feedback)}, and draws nothing"
-        )
-
-
-def linear_round(now: Round, **constants: Any) -> Round:
-    """The round of a game of linear losses, of which only `constants` are known."""
-    return now.replace(constants=Constants().filled().assuming(**constants), any_loss=Linear(np.zeros(0)))  # type: ignore[arg-type]
-
-
-def tangent_round(now: Round) -> Round:
-    """The round of linear losses that are no steeper than the game's."""
-    return linear_round(now, gradient_bound=now.constants.gradient_bound, spread=now.constants.spread)
+from oco_jax.learners.checks import check_gradients, check_vectors
+from oco_jax.learners.rounds import linear_round
+from oco_jax.learners.wrappers import Wrapper, as_decision
 
 
 def projected(choice: Any, now: Round) -> Decision:

@@ -10,8 +10,7 @@ from jax.typing import ArrayLike
 from oco_jax.core.fields import NonNegative
 from oco_jax.core.numerics import Total, dot, ratio
 from oco_jax.core.roles import Learner, Round
-from oco_jax.learners.checks import require
-from oco_jax.learners.hedge import check_simplex
+from oco_jax.learners.checks import check_simplex, require
 
 
 class RegretWeights(Learner):

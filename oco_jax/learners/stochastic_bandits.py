@@ -14,8 +14,7 @@ from oco_jax.core import random
 from oco_jax.core.fields import NonNegative
 from oco_jax.core.numerics import Total, nan_unless_finite, ratio
 from oco_jax.core.roles import Decision, Learner, Round
-from oco_jax.learners.checks import require
-from oco_jax.learners.hedge import check_simplex
+from oco_jax.learners.checks import check_simplex, require
 
 MAX_ATTEMPTS = 32  # each of which fails with a chance below 1/20
 

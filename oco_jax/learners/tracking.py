@@ -11,7 +11,8 @@ from jax.typing import ArrayLike
 from oco_jax.core.fields import NonNegative, Positive
 from oco_jax.core.numerics import dot, ratio
 from oco_jax.core.roles import Learner, Loss, Round
-from oco_jax.learners.committee import LipschitzCommittee, Members, fixed_horizon
+from oco_jax.learners.checks import fixed_horizon
+from oco_jax.learners.committee import LipschitzCommittee, Members
 from oco_jax.learners.ensemble import Count
 from oco_jax.learners.gradient_descent import OGD
 from oco_jax.learners.mixers import PriorHedge, SelfTunedHedge

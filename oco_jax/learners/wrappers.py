@@ -5,26 +5,19 @@ from typing import Any, ClassVar, Self
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 from jax.typing import ArrayLike
 
 from oco_jax.core import random
-from oco_jax.core.axes import values_of
-from oco_jax.core.fields import is_traced
-from oco_jax.core.roles import Constants, Decision, Learner, Loss, Round
+from oco_jax.core.roles import Constants, Decision, Learner, Round
 from oco_jax.domains import ElasticNet, SquaredL2
 from oco_jax.errors import InputError
-from oco_jax.learners.checks import check_vectors
-from oco_jax.learners.gradient_descent import OGD
+from oco_jax.learners.checks import check_gradients, check_vectors
+from oco_jax.learners.rounds import Convex, raised
 
 
 def as_decision(choice: Any) -> Decision:
     return choice if isinstance(choice, Decision) else Decision(choice)
-
-
-def check_gradients(user: str, learner: Learner) -> None:
-    if learner.feedback != "gradient":
-        raise InputError(f"{user} needs a learner of gradients, and {type(learner).__name__} is not")
 
 
 class Wrapper(Learner):
@@ -54,63 +47,6 @@ class Wrapper(Learner):
 
     def update(self, state: Any, now: Round, feedback: Any) -> Any:
         return self.learner.update(state, self.inner(now), feedback)
-
-
-class Restarting(Wrapper):
-    """Starts the learner afresh whenever the round that `inner` makes has reached its own horizon."""
-
-    @property
-    def bound_covers_penalty(self) -> Any:  # type: ignore[override]
-        return self.learner.bound_covers_penalty
-
-    def init(self, now: Round) -> Any:
-        return super().init(now), now.blank_feedback
-
-    def decide(self, state: Any, now: Round) -> Any:
-        return super().decide(state[0], now)
-
-    def update(self, state: Any, now: Round, feedback: Any) -> Any:
-        updated, phase = super().update(state[0], now, feedback), self.inner(now)
-
-        def restarted() -> Any:
-            start = self.inner(now.replace(t=now.t + 1))
-            start = start.replace(t=0 * now.t, key=random.fork(now.key, 2), decision=None)
-            fresh = self.learner.init(start.replace(blank_feedback=state[1]))
-            return jax.tree.map(lambda new, old: jnp.asarray(new, jnp.result_type(old)), fresh, updated)
-
-        return lax.cond(phase.t == phase.horizon, restarted, lambda: updated), state[1]
-
-
-class Doubling(Restarting):
-    """The doubling trick: it restarts a fixed-horizon learner in rounds 1, 2, 4, ..., with that many as its horizon.
-
-    The bound is the sum of the learner's own over the phases. For OGD with the tuned constant step, the
-    default, that is at most 3.42 rho G sqrt(t).
-
-    Domains: the learner's.
-
-    Bound: the sum of the learner's over the phases; at most 3.42 rho G sqrt(t) by default.
-
-    Reference: Cesa-Bianchi and Lugosi (2006), section 2.3.
-
-    >>> import oco_jax as oco
-    >>> round(float(oco.play(oco.Game(oco.Rademacher(dim=1)), Doubling(), horizon=7).bound), 4)
-    4.4142
-    """
-
-    learner: Learner = OGD(schedule="constant")
-
-    def inner(self, now: Round) -> Round:
-        t = jnp.maximum(now.t, 1)
-        start = jnp.ones_like(t) << (jnp.iinfo(t.dtype).bits - 1 - lax.clz(t))
-        return now.replace(t=now.t - start + 1, horizon=start)
-
-    def bound(self, now: Round) -> ArrayLike:
-        def of_phase(start: Array) -> Array:
-            played = jnp.clip(now.t - start + 1, 1, start)
-            return jnp.where(start <= now.t, self.learner.bound(now.replace(t=played, horizon=start)), 0)
-
-        return jax.vmap(of_phase)(1 << jnp.arange(31)).sum()
 
 
 class Sampled(Wrapper):
@@ -226,17 +162,3 @@ class PenaltyAsLoss(Wrapper):
 
     def bound(self, now: Round) -> ArrayLike:
         return self.learner.bound(self.inner(now))
-
-
-def raised(constant: Any, slope: Any, length: Any = 1.0) -> Any:
-    """constant + slope * length. An unknown one stays a plain infinity, which `prepare` can see and refuse."""
-    constant = values_of(constant)[0]  # only `prepare` meets an axis
-    unknown = any(not is_traced(x) and math.isinf(x) for x in (constant, slope, length))
-    return math.inf if unknown else constant + slope * length
-
-
-class Convex(Loss):
-    """Stands for a kind of loss of which nothing is known but that it is convex."""
-
-    def __call__(self, x: Any) -> Array:
-        raise NotImplementedError

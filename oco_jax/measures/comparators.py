@@ -10,9 +10,10 @@ from jax import Array, lax
 from oco_jax.core.numerics import Total, tangent_of
 from oco_jax.core.roles import Domain, Loss, Measure, Round
 from oco_jax.domains import Ball, KernelBall
-from oco_jax.solvers.convex import Answer, Minimizer, Search
+from oco_jax.solvers.convex import Minimizer
 from oco_jax.solvers.history import History, filled, keeping, room_for
 from oco_jax.solvers.methods import minimizer_for
+from oco_jax.solvers.search import Answer, Search
 
 
 def _report(total: Total, best: Array, gap: Array, now: Round) -> dict[str, Any]:

@@ -9,9 +9,10 @@ from jax import Array, lax
 
 from oco_jax.core.numerics import dot, norm, ratio, unit
 from oco_jax.core.roles import Domain
+from oco_jax.solvers.search import Best
 
 
-def improved(best: Any, look: Callable[[Array], tuple[Array, Array]], domain: Domain, tolerance: Array) -> Any:
+def improved(best: Best, look: Callable[[Array], tuple[Array, Array]], domain: Domain, tolerance: Array) -> Best:
     """Narrow the bounds in `best` to the tolerance. `look(x)` is the value and a subgradient in the domain."""
     dim, eps = len(best.point), jnp.finfo(best.point.dtype).eps
     reach = domain.reach(dim)

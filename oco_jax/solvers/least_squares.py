@@ -8,7 +8,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from oco_jax.core.numerics import dot, ratio
-from oco_jax.solvers.convex import Answer, Best, Minimizer
+from oco_jax.solvers.convex import Minimizer
+from oco_jax.solvers.search import Answer, Best
 
 
 class Factor(NamedTuple):

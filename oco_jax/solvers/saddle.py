@@ -13,8 +13,9 @@ from jax import Array, lax
 
 from oco_jax.core.numerics import choose, dot, norm, ratio, unit
 from oco_jax.core.roles import Expansion
-from oco_jax.solvers.convex import Answer, Best, Minimizer
+from oco_jax.solvers.convex import Minimizer
 from oco_jax.solvers.proximal import prox_of
+from oco_jax.solvers.search import Answer, Best
 
 STEPS = 16  # between two certificates
 MAX_CERTIFICATES = 500

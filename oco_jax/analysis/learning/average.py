@@ -10,8 +10,9 @@ import numpy as np
 import xarray as xr
 from jax import Array
 
-from oco_jax.analysis.learning.descent import LEARNING_RATE, Count, Descent
+from oco_jax.analysis.learning.descent import LEARNING_RATE, Descent
 from oco_jax.analysis.learning.fields import Fields
+from oco_jax.analysis.limits import Count
 from oco_jax.analysis.paired import compare
 from oco_jax.analysis.summary import checked_level
 from oco_jax.analysis.tuning.chance import has_one_sequence

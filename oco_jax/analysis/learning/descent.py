@@ -6,15 +6,14 @@ from typing import Annotated, Any
 import jax
 import numpy as np
 import optax
-import pydantic
 from jax import Array
 
 from oco_jax.analysis.learning.fields import Fields, Values
+from oco_jax.analysis.limits import Count
 from oco_jax.core.fields import Numbers, rule_for
 from oco_jax.core.roles import Learner
 from oco_jax.errors import InputError
 
-Count = Annotated[int, pydantic.Field(ge=1, le=100_000)]
 Rate = Annotated[Any, Numbers(low=0, high=1, strict=True)]
 LEARNING_RATE = 0.1
 

@@ -10,8 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from oco_jax.analysis.learning.descent import LEARNING_RATE, Count, Descent
+from oco_jax.analysis.learning.descent import LEARNING_RATE, Descent
 from oco_jax.analysis.learning.fields import Fields, Values
+from oco_jax.analysis.limits import Count
 from oco_jax.analysis.worst_case import Finding, worst_case
 from oco_jax.core.fields import rule_for
 from oco_jax.core.roles import Domain, Learner

@@ -5,16 +5,16 @@ import functools
 import json
 import math
 import os
-import warnings
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any
+from typing import Any
 
 import jax
 import numpy as np
-import pydantic
 import xarray as xr
 
+from oco_jax.analysis.limits import Count
 from oco_jax.analysis.tuning.chance import has_one_sequence, uses_seed
+from oco_jax.analysis.tuning.doubts import warn_if_unsettled
 from oco_jax.analysis.tuning.lines import Setting
 from oco_jax.analysis.tuning.problems import problems, replanned, titles, unfolded, with_values
 from oco_jax.analysis.tuning.search import BATCH, Search
@@ -36,20 +36,7 @@ from oco_jax.engine.work.means import Device, Engine, Means
 from oco_jax.errors import InputError, unknown
 from oco_jax.measures.risk import SUM
 
-Count = Annotated[int, pydantic.Field(ge=1, le=100_000)]
 SEEDS, BUDGET, SPLIT = 64, 2048, 0.25
-DOUBTS = {
-    "failed": "every setting that was tried has a failed run, or no finite objective",
-    "budget": "the budget ran out before the search had settled; raise `budget`",
-    "edge": "the best setting is the last one tried in its direction, so a wider grid may do better",
-    "flat": "the objective does not depend on an axis, as far as the search went",
-    "unbounded": "the objective levels off towards 0 or infinity, so any value further out does as well",
-    "rough": "the objective jumps between the closest settings, so the choice is partly luck",
-}
-
-
-class UnsettledTuning(UserWarning):
-    """A search ended elsewhere than at a clear optimum or a field's limit."""
 
 
 def tune(
@@ -204,7 +191,7 @@ class Tuning:
                 rows[own.label][n] = own.problem | setting
                 records[own.label].append(own.described(search.trials, status))
         for label, found in records.items():
-            _warn(label, found)
+            warn_if_unsettled(label, found)
 
         report, nodes = self._reporting(rows), {}
         for label, node in zip(self.plans, report.run(how).children.values(), strict=True):
@@ -254,10 +241,3 @@ def _split_round(split: float, horizon: int) -> int:
     if not 1 <= (until := round(split * horizon)) < horizon:
         raise InputError(f"split is {split:g} of {horizon:,} rounds, which leaves none to tune on or none to report")
     return until
-
-
-def _warn(label: str, records: list[dict[str, Any]]) -> None:
-    for status, doubt in DOUBTS.items():
-        if count := sum(record["status"] == status for record in records):
-            where = f" on {count} of {len(records)} problems" * (len(records) > 1)
-            warnings.warn(f"{label}{where}: {doubt}", UnsettledTuning, stacklevel=1)
