@@ -15,7 +15,9 @@ from oco_jax.domains import Unconstrained
 from oco_jax.engine.match import _like, _steady
 from oco_jax.engine.play import _checked_seed
 from oco_jax.errors import InputError
-from oco_jax.learners.wrappers import Convex, as_decision, check_gradients
+from oco_jax.learners.checks import check_gradients
+from oco_jax.learners.rounds import Convex
+from oco_jax.learners.wrappers import as_decision
 
 
 class LearnerState(NamedTuple):
