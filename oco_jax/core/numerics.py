@@ -56,6 +56,11 @@ def unit(y: Array) -> Array:
     return jnp.where(zero, 0, y * scale / length)
 
 
+def rounding(x: Array) -> float:
+    """The relative error that a sum over `x` can have."""
+    return (len(x) + 8) * float(jnp.finfo(x.dtype).eps)
+
+
 def nan_unless_finite(x: Array, *sources: Array) -> Array:
     """`x`, unless it was made of something that is not finite and may have lost that on the way."""
     return jnp.where(sum(jnp.sum(source * 0) for source in sources) == 0, x, jnp.nan)

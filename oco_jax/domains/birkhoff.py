@@ -8,9 +8,9 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from oco_jax.core import random
+from oco_jax.core.numerics import rounding
 from oco_jax.core.roles import InnerBall
 from oco_jax.domains.matrices import SquareMatrices
-from oco_jax.domains.points import rounding
 from oco_jax.domains.simplex import Simplex
 from oco_jax.solvers import matchings
 from oco_jax.solvers.far import far

@@ -8,9 +8,9 @@ from jax.typing import ArrayLike
 
 from oco_jax.core import random
 from oco_jax.core.fields import NonNegative, Positive
-from oco_jax.core.numerics import nan_unless_finite, norm, ratio, tangent_of
+from oco_jax.core.numerics import nan_unless_finite, norm, ratio, rounding, tangent_of
 from oco_jax.core.roles import Domain, InnerBall
-from oco_jax.domains.points import as_point, rounding
+from oco_jax.domains.points import as_point
 from oco_jax.domains.settings import settings_of
 from oco_jax.domains.simplex import Simplex
 from oco_jax.errors import InputError

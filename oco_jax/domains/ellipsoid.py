@@ -9,10 +9,10 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from oco_jax.core.fields import NonNegative, Numbers, RealOrVector, check_length
-from oco_jax.core.numerics import dot, nan_unless_finite, norm, times
+from oco_jax.core.numerics import dot, nan_unless_finite, norm, rounding, times
 from oco_jax.core.roles import Domain, InnerBall
 from oco_jax.domains.ball import Ball
-from oco_jax.domains.points import as_point, rounding
+from oco_jax.domains.points import as_point
 from oco_jax.domains.settings import settings_of
 from oco_jax.errors import InputError
 from oco_jax.solvers.far import far, pulled_in

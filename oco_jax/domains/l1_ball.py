@@ -7,10 +7,10 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from oco_jax.core import random
-from oco_jax.core.numerics import dot, ratio
+from oco_jax.core.numerics import dot, ratio, rounding
 from oco_jax.core.roles import InnerBall
 from oco_jax.domains.norm_ball import NormBall
-from oco_jax.domains.points import as_point, rounding, vertex
+from oco_jax.domains.points import as_point, vertex
 from oco_jax.domains.simplex import project_to_sum
 from oco_jax.solvers import quadratic
 

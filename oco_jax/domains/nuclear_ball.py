@@ -9,12 +9,12 @@ from jax.typing import ArrayLike
 
 from oco_jax.core.component import Component
 from oco_jax.core.fields import Dimension
-from oco_jax.core.numerics import dot, nan_unless_finite, ratio, scaled_norm
+from oco_jax.core.numerics import dot, nan_unless_finite, ratio, rounding, scaled_norm
 from oco_jax.core.roles import InnerBall
 from oco_jax.domains.l1_ball import L1Ball
 from oco_jax.domains.matrices import Matrices
 from oco_jax.domains.norm_ball import NormBall
-from oco_jax.domains.points import as_point, rounding, vertex
+from oco_jax.domains.points import as_point, vertex
 from oco_jax.domains.simplex import project_to_sum
 from oco_jax.errors import InputError
 from oco_jax.solvers.lanczos import top_singular_pair

@@ -15,13 +15,13 @@ from jax.typing import ArrayLike
 from oco_jax.core import random
 from oco_jax.core.axes import Axis
 from oco_jax.core.fields import is_traced
-from oco_jax.core.numerics import dot, nan_unless_finite
+from oco_jax.core.numerics import dot, nan_unless_finite, rounding
 from oco_jax.core.roles import InnerBall
 from oco_jax.data import Data
 from oco_jax.data.graph import Graph, GridGraph, as_node, can_name_a_node
 from oco_jax.data.graph_sources import load_graph
 from oco_jax.domains.mixtures import Mixtures
-from oco_jax.domains.points import as_point, rounding
+from oco_jax.domains.points import as_point
 from oco_jax.domains.routes import Routes, routes_of
 from oco_jax.errors import InputError
 from oco_jax.solvers import flows

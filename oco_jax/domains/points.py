@@ -15,10 +15,5 @@ def as_point(y: ArrayLike) -> Array:
     return y if jnp.issubdtype(y.dtype, jnp.floating) else y.astype(float)
 
 
-def rounding(x: Array) -> float:
-    """The relative error that a sum over `x` can have, and so the slack of `contains`."""
-    return (len(x) + 8) * float(jnp.finfo(x.dtype).eps)
-
-
 def vertex(x: Array, place: ArrayLike) -> Array:
     return (jnp.arange(len(x)) == place).astype(x.dtype)

@@ -9,10 +9,10 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from oco_jax.core import random
-from oco_jax.core.numerics import dot
+from oco_jax.core.numerics import dot, rounding
 from oco_jax.core.roles import InnerBall
 from oco_jax.domains.mixtures import Mixtures
-from oco_jax.domains.points import as_point, rounding, vertex
+from oco_jax.domains.points import as_point, vertex
 from oco_jax.solvers import quadratic
 
 

@@ -7,10 +7,10 @@ from jax.typing import ArrayLike
 
 from oco_jax.core import random
 from oco_jax.core.fields import NonNegative
-from oco_jax.core.numerics import dot, nan_unless_finite, ratio
+from oco_jax.core.numerics import dot, nan_unless_finite, ratio, rounding
 from oco_jax.core.roles import InnerBall
 from oco_jax.domains.matrices import SquareMatrices
-from oco_jax.domains.points import rounding, vertex
+from oco_jax.domains.points import vertex
 from oco_jax.domains.simplex import Simplex, project_to_sum
 from oco_jax.solvers.far import far, pulled_in
 

@@ -7,10 +7,9 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from oco_jax.core.fields import NonNegative
-from oco_jax.core.numerics import dot, ratio
+from oco_jax.core.numerics import dot, ratio, rounding
 from oco_jax.core.roles import Learner, Round
 from oco_jax.domains import Polytope
-from oco_jax.domains.points import rounding
 from oco_jax.errors import InputError
 from oco_jax.learners.checks import check_bounded, require
 from oco_jax.learners.schedules import travel

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from oco_jax.core.numerics import dot, nan_unless_finite, ratio, tangent_of
+from oco_jax.core.numerics import dot, nan_unless_finite, ratio, rounding, tangent_of
 from oco_jax.solvers.far import far, far_downhill, pulled_in
 
 
@@ -45,7 +45,7 @@ class Walls(NamedTuple):
 
 
 def _rounding(x: Array) -> float:
-    return 2 * (len(x) + 8) * float(jnp.finfo(x.dtype).eps)
+    return 2 * rounding(x)
 
 
 class Span(NamedTuple):
