@@ -14,6 +14,8 @@ from oco_jax.solvers import convex, history
 from oco_jax.solvers.history import History
 from tests.support import each_engine, node
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 RNG = np.random.default_rng(0)
 ROWS = RNG.normal(size=(40, 4))
 SEESAW = [[2, 1], [0.5, 1]] * 2

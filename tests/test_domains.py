@@ -396,6 +396,16 @@ def test_numbers_that_escape_the_checks_give_nan(x64):
     assert np.isnan(project(unchecked(affine, equations=PLANES[[0, 0]]), y)).all()
 
 
+@pytest.mark.parametrize("directed", [True, False])
+def test_costs_that_xla_fuses_into_the_search_still_give_a_path(directed, precision):
+    paths = oco.Paths(oco.GridGraph(3, 3), directed=directed)
+
+    def path(key):
+        return paths.linear_minimizer(oco.random.normal(key, paths.dim) ** 2 * 0.3)
+
+    assert np.isfinite(jax.jit(jax.vmap(path))(jax.random.split(jax.random.key(0), 400))).all()
+
+
 def test_a_traced_wedge_has_its_tip_or_nan():
     """Rounding lets a point run on past a sharp tip, as far as the box."""
     tip_of = quick(lambda matrix, limits, g: oco.Polytope(matrix, limits, -1, 1).linear_minimizer(g))

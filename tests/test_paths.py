@@ -21,6 +21,8 @@ from oco_jax.engine.sweep import Sweep
 from tests.fused import harness
 from tests.support import compiles, each_engine, node
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 # Out of order, with parallel edges and edges that skip layers. The last six lie on no path, and hold cycles.
 DAG = [tuple(x) for x in ["ct", "sa", "ab", "sb", "bc", "ac", "ac", "st", "bd", "dt", "cd", "at"]]
 DAG += [tuple(x) for x in ["bx", "xy", "yx", "zc", "ts", "aa"]]
@@ -471,13 +473,3 @@ def test_mistakes_are_named_before_any_compile(mistake, message):
     with compiles() as seen, pytest.raises(oco.InputError, match=message):
         mistake()
     assert not seen
-
-
-@pytest.mark.parametrize("directed", [True, False])
-def test_costs_that_xla_fuses_into_the_search_still_give_a_path(directed, precision):
-    paths = oco.Paths(oco.GridGraph(3, 3), directed=directed)
-
-    def path(key):
-        return paths.linear_minimizer(oco.random.normal(key, paths.dim) ** 2 * 0.3)
-
-    assert np.isfinite(jax.jit(jax.vmap(path))(jax.random.split(jax.random.key(0), 400))).all()

@@ -14,9 +14,7 @@ from oco_jax.solvers import convex
 from tests.convex_twins import LINK_OPTIONS, LINKS, solved
 from tests.support import node
 
-pytestmark = pytest.mark.usefixtures("unoptimised")
-
-pytestmark = pytest.mark.filterwarnings("error::oco_jax.LooseCertificate")
+pytestmark = [pytest.mark.usefixtures("unoptimised"), pytest.mark.filterwarnings("error::oco_jax.LooseCertificate")]
 
 RNG = np.random.default_rng(1)
 FEATURES = RNG.normal(size=(300, 4)) * [1, 1, 5, 0.2]

@@ -17,6 +17,8 @@ import oco_jax as oco
 from oco_jax.cli import app
 from oco_jax.config import load, worst_cases
 
+pytestmark = pytest.mark.usefixtures("unoptimised")
+
 ROOT = Path(__file__).parents[1]
 TUNED = oco.OGD(schedule="constant")
 FORWARD = {"method": "evolution"}
