@@ -3,6 +3,7 @@
 import math
 from typing import ClassVar
 
+import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
@@ -38,3 +39,8 @@ class SquareMatrices(Matrices):
     def _matrix(self, y: ArrayLike) -> Array:
         y = as_point(y)
         return y.reshape(self._rows(len(y)), -1)
+
+
+def for_lapack(y: Array) -> Array:
+    """`y` with 0 for what is not finite, from which LAPACK may never return."""
+    return jnp.where(jnp.isfinite(y), y, 0)

@@ -12,7 +12,7 @@ from oco_jax.core.fields import Dimension
 from oco_jax.core.numerics import dot, nan_unless_finite, ratio, rounding, scaled_norm
 from oco_jax.core.roles import InnerBall
 from oco_jax.domains.l1_ball import L1Ball
-from oco_jax.domains.matrices import Matrices
+from oco_jax.domains.matrices import Matrices, for_lapack
 from oco_jax.domains.norm_ball import NormBall
 from oco_jax.domains.points import as_point, vertex
 from oco_jax.domains.simplex import project_to_sum
@@ -75,15 +75,10 @@ class NuclearBall(Matrices, NormBall, Shaped):
         return y.reshape(self.rows, self.columns)
 
 
-def _finite(y: Array) -> Array:
-    """LAPACK may never return from other input."""
-    return jnp.where(jnp.isfinite(y), y, 0)
-
-
 def _scaled(y: Array) -> tuple[Array, Array]:
     """A finite multiple of `y` whose singular values cannot overflow, and the factor."""
-    scale = scaled_norm(jax.lax.stop_gradient(_finite(y)).ravel())[0]
-    return _finite(y) * scale, scale
+    scale = scaled_norm(jax.lax.stop_gradient(for_lapack(y)).ravel())[0]
+    return for_lapack(y) * scale, scale
 
 
 def _singular_values(y: Array) -> tuple[Array, Array]:
@@ -122,7 +117,7 @@ def _project_jvp(primals: tuple[Array, Array], tangents: tuple[Array, Array]) ->
 
 @jax.custom_jvp
 def _top_direction(g: Array) -> Array:
-    return nan_unless_finite(jnp.outer(*top_singular_pair(_finite(g))), g)
+    return nan_unless_finite(jnp.outer(*top_singular_pair(for_lapack(g))), g)
 
 
 @_top_direction.defjvp

@@ -9,7 +9,7 @@ from oco_jax.core import random
 from oco_jax.core.fields import NonNegative
 from oco_jax.core.numerics import dot, nan_unless_finite, ratio, rounding
 from oco_jax.core.roles import InnerBall
-from oco_jax.domains.matrices import SquareMatrices
+from oco_jax.domains.matrices import SquareMatrices, for_lapack
 from oco_jax.domains.points import vertex
 from oco_jax.domains.simplex import Simplex, project_to_sum
 from oco_jax.solvers.far import far, pulled_in
@@ -70,8 +70,8 @@ class Spectrahedron(SquareMatrices):
 
 
 def _symmetric(y: Array) -> Array:
-    """The symmetric part, made finite, since LAPACK may never return from other input."""
-    y = pulled_in(jnp.where(jnp.isfinite(y), y, 0), far(y))
+    """The symmetric part, made finite."""
+    y = pulled_in(for_lapack(y), far(y))
     return (y + y.T) / 2
 
 

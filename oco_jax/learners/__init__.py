@@ -6,6 +6,7 @@ from oco_jax.learners.bandits import EXP3, EXP3IX, TsallisINF
 from oco_jax.learners.betting import COCOB, CoinBetting
 from oco_jax.learners.committee import Committee
 from oco_jax.learners.constraints import PrimalDual
+from oco_jax.learners.doubling import Doubling
 from oco_jax.learners.ensemble import Ensemble
 from oco_jax.learners.expert_reductions import BlumMansour, Sleeping
 from oco_jax.learners.fixed import Fixed
@@ -26,7 +27,7 @@ from oco_jax.learners.preconditioned import FTRLProximal, FullAdaGrad
 from oco_jax.learners.reductions import Constrained
 from oco_jax.learners.regret_matching import MLPoly, RegretMatching, RegretMatchingPlus, RegretWeights
 from oco_jax.learners.regularized import FTRL, RDA, MirrorDescent
-from oco_jax.learners.restarts import Doubling, Restarted, StronglyAdaptive
+from oco_jax.learners.restarts import Restarted, StronglyAdaptive
 from oco_jax.learners.reversion import OLMAR, PAMR, RMR, Anticor
 from oco_jax.learners.second_order import BOA, AdaNormalHedge, Prod, Squint
 from oco_jax.learners.self_play import SelfPlay
