@@ -18,14 +18,14 @@ COLUMNS = ("Learner", "Feedback", "Domains", "Bound", "Ratio", "Reference")
 # A family's title and page, and its modules in oco_jax/learners.
 FAMILIES = {
     "[Gradient methods and leaders](classic.md)": (
-        "gradient_descent regularized adaptive frank_wolfe leaders newton fixed"
+        "gradient_descent kernels regularized adaptive frank_wolfe leaders newton fixed"
     ),
     "[Optimistic, adaptive and parameter-free](adaptive.md)": "optimistic betting reductions preconditioned metagrad",
     "[Experts](experts.md)": "hedge regret_matching second_order expert_reductions",
-    "[Bandits and partial feedback](bandits.md)": "partial bandits stochastic_bandits",
+    "[Bandits and partial feedback](bandits.md)": "bandits stochastic_bandits bandit_gradient label_efficient",
     "[Portfolios](portfolios.md)": "portfolios soft_bayes reversion",
     "[A changing world](nonstationary.md)": "tracking restarts ensemble",
-    "[Wrappers](wrappers.md)": "wrappers per_round imperfect",
+    "[Wrappers](wrappers.md)": "wrappers doubling per_round imperfect",
     "[Optax](optax.md)": "optimizers",
     "[Long-term constraints](constraints.md)": "constraints",
     "[Self-play](../self-play.md)": "self_play",
