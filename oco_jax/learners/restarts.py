@@ -11,10 +11,10 @@ from jax.typing import ArrayLike
 from oco_jax.core.fields import Horizon
 from oco_jax.core.numerics import choose, ratio
 from oco_jax.core.roles import Learner, Round
-from oco_jax.learners.checks import require
-from oco_jax.learners.committee import Committee, fixed_horizon
+from oco_jax.learners.checks import fixed_horizon, require
+from oco_jax.learners.committee import Committee
+from oco_jax.learners.doubling import Doubling, Restarting
 from oco_jax.learners.gradient_descent import OGD
-from oco_jax.learners.wrappers import Doubling, Restarting
 
 
 class Restarted(Restarting):
