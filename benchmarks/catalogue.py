@@ -38,7 +38,7 @@ ENVIRONMENTS: dict[str, Config] = {
     "Forecasts": {"forecasts": "losses.npy", "targets": "targets.npy"},
     "Hypotheses": {"data": "examples.npy"},
     "LinearLosses": {"losses": "losses.npy"},
-    "LossSequence": {"rows": np.sin(np.arange(ROUNDS * 2).reshape(-1, 2) / 2).tolist(), "losses": kind("BoxedLinear", dim=2)},
+    "LossSequence": {"rows": np.sin(np.arange(ROUNDS * 2).reshape(-1, 2) / 2).tolist(), "losses": kind("BoxedLinear")},
     "Market": {"relatives": "relatives.npy"},
     "MatrixCompletion": {"rows": 3, "columns": 3, "rank": 1},
     "MatrixGame": {"matrix": [[0, 2, -1], [-2, 0, 1], [1, -1, 0]]},

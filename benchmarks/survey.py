@@ -31,7 +31,7 @@ from benchmarks.timing import machine, seconds
 from oco_jax.cli import app
 from oco_jax.config.study import study
 from oco_jax.engine.work.playing import Games
-from oco_jax.engine.work.solving import Solve
+from oco_jax.engine.work.solving import Solve, SolveInLanes
 
 PARTS = ("float32", "draws", "play", "run")
 PLAYED_GAMES = 64  # at most, by `play`
@@ -51,7 +51,7 @@ def clocks() -> Iterator[dict[str, dict[int, float]]]:
         return run
 
     with contextlib.ExitStack() as stack:
-        for name, kind in (("games", Games), ("comparator", Solve)):
+        for name, kind in (("games", Games), ("comparator", Solve), ("comparator", SolveInLanes)):
             for method in ("__init__", "leg"):
                 stack.enter_context(mock.patch.object(kind, method, timed(name, getattr(kind, method))))
         yield spent

@@ -21,8 +21,8 @@ def node(game, learner, *arguments, **options):
 
 
 @contextlib.contextmanager
-def _legs(kind):
-    costs, leg = [], kind.leg
+def _legs(kind, costs=None):
+    costs, leg = [] if costs is None else costs, kind.leg
     with mock.patch.object(kind, "leg", lambda self: costs.append(cost := leg(self)) or cost):
         yield costs
 
@@ -32,8 +32,10 @@ def rounds_played():
     return _legs(playing.Games)
 
 
+@contextlib.contextmanager
 def solves_made():
-    return _legs(solving.Solve)
+    with _legs(solving.Solve) as costs, _legs(solving.SolveInLanes, costs):
+        yield costs
 
 
 @contextlib.contextmanager

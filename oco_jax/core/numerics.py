@@ -1,11 +1,16 @@
 """Arithmetic that stays right on long sums and on huge or tiny numbers."""
 
+import functools
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
+
+
+# For what many traces call. JAX keeps the function's own trace, and copies it into theirs.
+traced_once = functools.partial(jax.jit, inline=True)
 
 
 def dot(a: ArrayLike, b: ArrayLike) -> Array:
@@ -24,11 +29,18 @@ def ratio(a: ArrayLike, b: ArrayLike) -> Array:
     return jnp.where(b == 0, 0, a / jnp.where(b == 0, 1, b))
 
 
+def clipped(y: Array, low: ArrayLike, high: ArrayLike) -> Array:
+    """`jnp.clip` in two instructions, for limits that are not NaN."""
+    y = jnp.where(y > high, high, y)
+    return jnp.where(y < low, low, y)
+
+
 def choose(condition: ArrayLike, if_true: Any, if_false: Any) -> Any:
     """`jnp.where` for pytrees."""
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), if_true, if_false)
 
 
+@traced_once
 def scaled_norm(y: Array) -> tuple[Array, Array]:
     """A power of two, nearly always 1, and the Euclidean norm of `y` times it, which cannot overflow."""
     span, squared = jnp.finfo(y.dtype).maxexp, dot(y, y)
@@ -42,6 +54,7 @@ def scaled_norm(y: Array) -> tuple[Array, Array]:
     return scale, jnp.sqrt(squared)
 
 
+@traced_once
 def norm(y: Array) -> Array:
     """The Euclidean norm. Its gradient at 0 is 0."""
     zero = jnp.all(y == 0)
@@ -49,6 +62,7 @@ def norm(y: Array) -> Array:
     return jnp.where(zero, 0, length / scale)
 
 
+@traced_once
 def unit(y: Array) -> Array:
     """The unit vector along `y`, or 0."""
     zero = jnp.all(y == 0)

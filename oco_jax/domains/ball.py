@@ -8,7 +8,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from oco_jax.core import random
-from oco_jax.core.numerics import dot, ratio, rounding, scaled_norm, tangent_of, unit
+from oco_jax.core.numerics import dot, ratio, rounding, scaled_norm, tangent_of, traced_once, unit
 from oco_jax.core.roles import InnerBall
 from oco_jax.domains.norm_ball import NormBall
 from oco_jax.domains.points import as_point, vertex
@@ -54,6 +54,7 @@ class Ball(NormBall):
 
 
 @jax.custom_jvp
+@traced_once
 def _project(y: Array, radius: Array) -> Array:
     def ordinary(y: Array) -> Array:
         return y * jnp.minimum(radius / jnp.sqrt(squared), 1)

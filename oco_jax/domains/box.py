@@ -7,7 +7,7 @@ from jax.typing import ArrayLike
 
 from oco_jax.core import random
 from oco_jax.core.fields import RealOrVector, check_length, check_ordered
-from oco_jax.core.numerics import norm, ratio
+from oco_jax.core.numerics import clipped, norm, ratio
 from oco_jax.core.roles import Domain, InnerBall
 from oco_jax.domains.points import as_point
 from oco_jax.solvers import quadratic
@@ -81,7 +81,7 @@ class Box(Domain):
 
 @jax.custom_jvp
 def _project(y: Array, low: Array, high: Array) -> Array:
-    return jnp.where(jnp.isfinite(y), jnp.where(y < low, low, jnp.where(y > high, high, y)), jnp.nan)
+    return clipped(y + y * 0, low, high)  # an infinity becomes NaN
 
 
 @_project.defjvp

@@ -46,7 +46,8 @@ class L1Ball(NormBall):
 
     def linear_minimizer(self, g: ArrayLike) -> Array:
         g = as_point(g)
-        return vertex(g, jnp.argmax(abs(g))) * jnp.sign(g) * -jnp.asarray(self.radius, g.dtype)
+        steepest = jnp.argmax(abs(g))
+        return jnp.where(jnp.arange(len(g)) == steepest, jnp.sign(g[steepest]) * -jnp.asarray(self.radius, g.dtype), 0)
 
     def sample_vertex(self, x: Array, key: Array) -> Array:
         spare = jnp.maximum(self.radius - abs(x).sum(), 0) / (2 * len(x))

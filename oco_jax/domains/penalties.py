@@ -10,7 +10,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from oco_jax.core.fields import NonNegative
-from oco_jax.core.numerics import dot, ratio
+from oco_jax.core.numerics import clipped, dot, ratio
 from oco_jax.core.roles import Domain, Penalty
 from oco_jax.domains.ball import Ball
 from oco_jax.domains.box import Box
@@ -52,7 +52,7 @@ class L1(NormPenalty):
         return self.weight * jnp.sign(x)
 
     def shrink(self, y: Array, amount: Any) -> Array:
-        return y - jnp.where(y < -amount, -amount, jnp.where(y > amount, amount, y))  # quicker than `clip`
+        return y - clipped(y, -amount, amount)
 
     def prox(self, y: Array, step: ArrayLike, domain: Domain) -> Array:
         return domain.project(y - step * self.weight) if domain.nonnegative else super().prox(y, step, domain)

@@ -9,7 +9,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from oco_jax.core import random
-from oco_jax.core.numerics import dot, rounding
+from oco_jax.core.numerics import dot, traced_once, rounding
 from oco_jax.core.roles import InnerBall
 from oco_jax.domains.mixtures import Mixtures
 from oco_jax.domains.points import as_point, vertex
@@ -74,6 +74,7 @@ class Simplex(Mixtures):
 
 
 @jax.custom_jvp
+@traced_once
 def project_to_sum(y: Array, total: Array) -> Array:
     """The nearest point with no negative entry that sums to `total`: (y - threshold)+.
 
@@ -85,10 +86,10 @@ def project_to_sum(y: Array, total: Array) -> Array:
         threshold, count, _ = state
         above = z >= threshold
         excess = jnp.sum(jnp.where(above, z - threshold, -0.0)) - total  # adding -0 takes no instruction
-        kept = jnp.sum(above, dtype=int)
-        return threshold + excess / kept.astype(z.dtype), kept, count
+        kept = jnp.sum(jnp.where(above, jnp.ones_like(z), -0.0))
+        return threshold + excess / kept, kept, count
 
-    state = refine((-total, jnp.asarray(len(z) + 1, int), None))
+    state = refine((-total, jnp.asarray(jnp.inf, z.dtype), None))
     threshold, _, _ = lax.while_loop(lambda state: state[1] < state[2], refine, state)
     finite = dot(y, jnp.zeros_like(y)) == 0
     x = z - jnp.where(finite, threshold, jnp.nan)

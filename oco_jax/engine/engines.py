@@ -1,8 +1,10 @@
 """Choosing an engine by a fixed rule, compiling for it once, and sizing its blocks."""
 
+import contextlib
 import functools
 import math
 import threading
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -61,9 +63,14 @@ class Signature(NamedTuple):
 
     @staticmethod
     def of(table: GameTable) -> "Signature":
-        types = (jax.ShapeDtypeStruct(x.shape, jax.dtypes.canonicalize_dtype(x.dtype)) for x in table.select(0, 0))
+        return Signature.of_program(table.one(0), table.scopes)
+
+    @staticmethod
+    def of_program(program: Any, scopes: Sequence[Scope]) -> "Signature":
+        leaves, structure = jax.tree.flatten(program)
+        types = (jax.ShapeDtypeStruct(x.shape, jax.dtypes.canonicalize_dtype(x.dtype)) for x in leaves)
         settings = jax.enable_x64.value, jax.threefry_partitionable.value
-        return Signature(table.structure, tuple(types), tuple(table.scopes), settings)
+        return Signature(structure, tuple(types), tuple(scopes), settings)
 
     @property
     def program(self) -> Any:
@@ -111,6 +118,15 @@ def kernel_for(signature: Signature, choice: Choice, shape: Shape) -> Any:
         if choice.engine == "xla":
             return _xla_kernel(signature)
         return _fused_kernel(_kind(choice.hardware), _stages(signature), shape.tile, shape.stretch)
+
+
+@functools.lru_cache(256)
+def kernel_for_rows(signature: Signature) -> CpuKernel | None:
+    """One that runs a vector of rows on this CPU, if the fused engine covers the program."""
+    with _compiling, contextlib.suppress(Unsupported):
+        stages = _stages(signature)
+        return _fused_kernel(CpuKernel, stages, (CpuKernel.width(stages), 1), 1)
+    return None
 
 
 def _tiling(stages: Stages, hardware: Hardware, rows: int, columns: int) -> tuple[Any, tuple[int, int]]:

@@ -79,15 +79,22 @@ def resume_solving(progress: Progress, source: Any, match: Match, spans: Any, pl
     """A leg of the solving, of at least one pass. The report comes with the last."""
     hindsight = _hindsight(match, spans, played_in_x64).reading(source)
     progress = hindsight.resume(progress, LEG_OPERATIONS)
-
-    def report() -> dict[str, Any]:
-        found = hindsight.report(progress) | {"moves": hindsight.moves(progress)}
-        if "final_comparator_regret" in match.named:
-            found[RIVAL + "final_comparator_regret"] = hindsight.paid_by_last(progress)
-        return found
-
+    report = functools.partial(_report, hindsight, progress, match)
     blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(report))
     return progress, lax.cond(progress.solved == len(spans[0]), report, lambda: blank)
+
+
+def solve(played_in_x64: bool, match: Match, spans: Any) -> dict[str, Any]:
+    """All legs in one go."""
+    hindsight = _hindsight(match, spans, played_in_x64)
+    return _report(hindsight, hindsight.resume(hindsight.start()), match)
+
+
+def _report(hindsight: Hindsight, progress: Progress, match: Match) -> dict[str, Any]:
+    found = hindsight.report(progress) | {"moves": hindsight.moves(progress)}
+    if "final_comparator_regret" in match.named:
+        found[RIVAL + "final_comparator_regret"] = hindsight.paid_by_last(progress)
+    return found
 
 
 def bounds(match: Match, checkpoints: Array) -> Array:

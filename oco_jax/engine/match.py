@@ -10,7 +10,7 @@ from jax import Array
 
 from oco_jax.core.component import Component
 from oco_jax.core.game import Game
-from oco_jax.core.numerics import Total
+from oco_jax.core.numerics import Total, traced_once
 from oco_jax.core.random import Role, round_key
 from oco_jax.core.roles import Constants, Decision, Learner, Loss, Measure, Round
 from oco_jax.core.roles.loss import FEEDBACK, at_probes
@@ -18,9 +18,6 @@ from oco_jax.core.roles.measure import RIVAL
 from oco_jax.errors import InputError
 from oco_jax.measures import DynamicRegret
 
-
-# Checking, compiling and hashing a match all trace these, and each traces the others.
-traced_once = functools.partial(jax.jit, inline=True)
 
 
 class World(NamedTuple):

@@ -144,7 +144,7 @@ class GameTable:
                 fields += [[path.encode()], values]  # a learner's field can be on either side
         return _told_apart(problem, self.problems), _told_apart(setting, self.columns)
 
-    def one(self, row: int) -> Match:
+    def one(self, row: Any) -> Match:
         return jax.tree.unflatten(self.structure, self.select(row, 0))
 
 

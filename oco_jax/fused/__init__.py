@@ -9,13 +9,14 @@ from oco_jax.fused.cuda import Cuda
 from oco_jax.fused.gpu import GpuKernel
 from oco_jax.fused.graph import Unsupported
 from oco_jax.fused.hoisting import shared_by_rows
-from oco_jax.fused.program import Program, Scope, Segment, Stages
+from oco_jax.fused.program import Once, Program, Scope, Segment, Stages
 from oco_jax.fused.tracing import depends, digest
 
 __all__ = [
     "CpuKernel",
     "Cuda",
     "GpuKernel",
+    "Once",
     "Program",
     "Scope",
     "Segment",

@@ -109,10 +109,15 @@ Index = tuple[Position, ...]
 
 
 class Code:
-    """Emits one function over `width` lanes. Arrays of up to `unroll` elements get no loops."""
+    """Emits one function over `width` lanes. Arrays of up to `unroll` elements get no loops.
 
-    def __init__(self, function: ir.Function, width: int, unroll: int, scratch: ir.Value = None) -> None:
-        self.width, self.unroll = width, unroll
+    The registers have room for `accumulators` running values, beside what a loop needs.
+    """
+
+    def __init__(
+        self, function: ir.Function, width: int, unroll: int, scratch: ir.Value = None, accumulators: int = 1
+    ) -> None:
+        self.width, self.unroll, self.accumulators = width, unroll, accumulators
         self.x86 = function.module.triple.startswith("x86")
         self.scratch, self.scratch_bytes, self.private_bytes = scratch, 0, 0
         self.entry = ir.IRBuilder(function.append_basic_block())

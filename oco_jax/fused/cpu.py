@@ -1,6 +1,7 @@
 """Run a program on this processor's SIMD lanes. Calls release the GIL, so threads use every core."""
 
 import ctypes
+import functools
 from collections.abc import Sequence
 
 import llvmlite.binding as llvm
@@ -20,14 +21,21 @@ MAX_SCRATCH_BYTES = 2**30
 COUNTS = 4  # row tiles, column tiles, slots, segments
 
 
+@functools.cache
+def _registers() -> tuple[int, int]:
+    """How many vector registers the processor has, and the bytes in each."""
+    features = llvm.get_host_cpu_features()
+    return (32, 64) if features.get("avx512f") else (16, 32) if features.get("avx2") else (16, 16)
+
+
 def emit(layout: Layout, triple: str) -> tuple[ir.Module, int]:
     """The functions `begin` and `advance` over a block of tiles, and the scratch bytes they need."""
     module, scratch_bytes = ir.Module(), 0
-    module.triple = triple
+    module.triple, vectors = triple, -(-max(layout.tile) // CpuKernel.width(layout.stages))
     for name, body in (("begin", _begin), ("advance", _advance)):
         function = layout.declare(module, name, COUNTS, extra=2)
         table, scratch, *pointers = function.args[COUNTS:]
-        code = Code(function, max(layout.tile), UNROLL, scratch)
+        code = Code(function, max(layout.tile), UNROLL, scratch, _registers()[0] // 2 // vectors)
         row_tiles, column_tiles, slots, segments = (Value(code, x, INDEX) for x in function.args[:COUNTS])
         with code.count(0, row_tiles) as row:
             tile = Tile(code, layout, pointers, column_tiles, slots, row, shares_items=True)
@@ -69,7 +77,7 @@ class CpuKernel:
         processor = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
         machine = target.create_target_machine(*processor, jit=True)
         text = str(module)
-        code = cache(f"{llvm.llvm_version_info} {processor} {text}", lambda: machine.emit_object(optimised(text, machine)))
+        code = cache(f"{llvm.llvm_version_info} {processor} {text}", lambda: machine.emit_object(optimised(text, machine, vectorise=tile[0] == 1)))
         self._owner = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
         self._owner.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._owner.finalize_object()
@@ -78,10 +86,13 @@ class CpuKernel:
         self.functions = {name: signature(self._owner.get_function_address(name)) for name in ("begin", "advance")}
 
     @staticmethod
+    def width(stages: Stages) -> int:
+        """The lanes in a vector."""
+        return _registers()[1] // stages.step_dtype.itemsize
+
+    @staticmethod
     def tile_for(stages: Stages, rows: int, columns: int) -> tuple[int, int]:
-        features = llvm.get_host_cpu_features()
-        vector_bytes = 64 if features.get("avx512f") else 32 if features.get("avx2") else 16
-        width = vector_bytes // stages.step_dtype.itemsize
+        width = CpuKernel.width(stages)
         down_rows = runs_down_rows(rows, columns, width)
         count = rows if down_rows else columns
         # A small state waits on its own latency, which independent vectors fill.

@@ -12,7 +12,7 @@ from oco_jax.fused import algorithms, elementary, randomness  # noqa: F401  (the
 from oco_jax.fused.arrays import CHAINS, Array, Buffer, Map, assign, constant, cost, indices, runs, scalar, writable
 from oco_jax.fused.code import Code, Value
 from oco_jax.fused.elementwise import ELEMENTWISE, maximum, minimum
-from oco_jax.fused.graph import Graph, Op, Shape, Unsupported, Var, varying_carry, varying_outputs
+from oco_jax.fused.graph import Graph, Op, Shape, Unsupported, Var, downstream, varying_carry, varying_outputs
 from oco_jax.fused.indexing import VIEWS, WRITES
 from oco_jax.fused.linear_algebra import FACTORS
 from oco_jax.fused.reductions import CUMULATIVE, FOLDS, Fold, accumulator, evaluate
@@ -33,7 +33,7 @@ def lower(code: Code, graph: Graph, inputs: Sequence[Array], overwritable: Seque
         return known[var]
 
     free = {var: array for var, array in known.items() if isinstance(array, Buffer) and array in overwritable}
-    plan = schedule(graph, free)
+    plan = schedule(graph, free, downstream(graph, _varying(inputs)))
     homes = {var: free[home] for var, home in plan.homes.items()}
     for step in plan.steps:
         loops: dict[Shape, dict[Var, Array | Fold]] = defaultdict(dict)

@@ -51,6 +51,20 @@ class Program(Protocol):
         """The cell's record after step t."""
 
 
+class Once(NamedTuple):
+    """A program that has no steps to speak of: each row's record is what the function returns."""
+
+    function: jax.tree_util.Partial
+
+    def note(self, carry: None, t: jax.Array) -> Any:
+        return self.function()
+
+    def produce(self, carry: None, t: jax.Array) -> tuple[None, None]:
+        return None, None
+
+    open = start = consume = observe = lambda *_: None
+
+
 class Stages(NamedTuple):
     """A program's methods as graphs. `observe` also takes the carry, before the state."""
 

@@ -1,6 +1,7 @@
 """Rules for sums, products of matrices and their kin, in an order that depends on the shape alone."""
 
 import functools
+import itertools
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -106,12 +107,15 @@ def accumulator(code: Code, fold: Fold, dtype: np.dtype, at: Index) -> Accumulat
 
 def evaluate(code: Code, out: Var, fold: Fold) -> Buffer:
     result = Buffer.new(code, out.shape, out.dtype, fold.varying)
-    for at in indices(code, out.shape):
-        running = accumulator(code, fold, out.dtype, at)
+    # Neighbours in a product of matrices share a factor, which they then load once.
+    together = max(code.accumulators // CHAINS, 1) if fold.factor else 1
+    for places in runs(code, out.shape, together):
+        running = [accumulator(code, fold, out.dtype, at) for at in places]
         for run in runs(code, fold.over, CHAINS):
-            for chain, index in enumerate(run):
-                running.absorb(index, chain)
-        result[at] = running.total()
+            for (chain, index), one in itertools.product(enumerate(run), running):
+                one.absorb(index, chain)
+        for at, one in zip(places, running, strict=True):
+            result[at] = one.total()
     return result
 
 

@@ -27,8 +27,8 @@ class Schedule(NamedTuple):
     homes: dict[Var, Var]  # stored over an input that nothing reads afterwards
 
 
-def schedule(graph: Graph, overwritable: Collection[Var] = ()) -> Schedule:
-    placed, computed = _placed(graph)
+def schedule(graph: Graph, overwritable: Collection[Var] = (), varying: Collection[Var] = ()) -> Schedule:
+    placed, computed = _placed(graph, varying)
     spare = _spare(graph, placed)
     stored, repeated, moved = set(spare), set(), set()
     loops: dict[Var, set[tuple[float, object]]] = defaultdict(set)  # where an array's elements are read
@@ -62,8 +62,8 @@ def schedule(graph: Graph, overwritable: Collection[Var] = ()) -> Schedule:
     return Schedule([[op for when, op in placed if when == step] for step in steps], stored, spare, homes)
 
 
-def _placed(graph: Graph) -> tuple[list[tuple[int, Op]], set[Var]]:
-    """Each operation with its earliest step, and the arrays whose elements take arithmetic to read."""
+def _placed(graph: Graph, varying: Collection[Var]) -> tuple[list[tuple[int, Op]], set[Var]]:
+    """Each operation with its earliest step, and the arrays whose elements take work to read."""
     ready: dict[Var, int] = defaultdict(int)
     computed: set[Var] = set()
     placed = []
@@ -74,7 +74,8 @@ def _placed(graph: Graph) -> tuple[list[tuple[int, Op]], set[Var]]:
         placed.append((step, op))
         for var in op.outputs:
             ready[var] = step + _is_whole_reduction(op)
-            if var.shape and (op.name in ELEMENTWISE or (op.name in VIEWS and computed.intersection(op.inputs))):
+            by_lane = op.name in ("gather", "dynamic_slice") and any(index in varying for index in op.inputs[1:])
+            if var.shape and (by_lane or op.name in ELEMENTWISE or (op.name in VIEWS and computed & {*op.inputs})):
                 computed.add(var)
     return placed, computed
 
@@ -113,5 +114,6 @@ def _loop_shape(op: Op) -> tuple[int, ...]:
 
 def _reads_repeatedly(op: Op, var: Var) -> bool:
     if op.name == "dot_general":
-        return op.outputs[0].size > 1
+        (summed, _), _ = op.params["dimension_numbers"]
+        return op.outputs[0].size * math.prod(op.inputs[0].shape[axis] for axis in summed) > var.size
     return op.outputs[0].size > var.size if _is_lazy(op) else op.name in ("while", "scan")

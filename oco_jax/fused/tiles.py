@@ -224,12 +224,13 @@ def aligned(shape: Sequence[int], dtype: np.dtype) -> np.ndarray:
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
-def optimised(text: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
+def optimised(text: str, machine: llvm.TargetMachine, vectorise: bool = False) -> llvm.ModuleRef:
+    """With `vectorise`, scalar code uses vectors along its arrays. LLVM reorders no arithmetic for that."""
     parsed = llvm.parse_assembly(text)
     parsed.triple, parsed.data_layout = machine.triple, str(machine.target_data)
     parsed.verify()
-    options = llvm.create_pipeline_tuning_options(speed_level=1)
-    options.loop_unrolling = options.loop_vectorization = options.slp_vectorization = False
+    options = llvm.create_pipeline_tuning_options(speed_level=1 + vectorise)
+    options.loop_unrolling, options.loop_vectorization, options.slp_vectorization = False, vectorise, vectorise
     passes = llvm.create_pass_builder(machine, options)
     passes.getModulePassManager().run(parsed, passes)
     return parsed

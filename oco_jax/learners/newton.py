@@ -28,7 +28,7 @@ class Inverse(NamedTuple):
         """The inverse once the matrix has gained v v', and its product with v (Potter's update)."""
         seen = dot(v, self.root)
         growth, image = 1 + dot(seen, seen), dot(self.root, seen)
-        return Inverse(self.root - jnp.outer(image / (growth + jnp.sqrt(growth)), seen)), image / growth
+        return Inverse(self.root - jnp.outer(image * (1 / (growth + jnp.sqrt(growth))), seen)), image * (1 / growth)
 
 
 class ONS(Learner):
@@ -81,7 +81,7 @@ class ONS(Learner):
         if now.domain.nonnegative:  # such domains are flat, so a free step always leaves them
             return newton_step(now.domain, x, gradient / gamma, matrix), matrix, state[2]
         inverse, step = state[2].plus_outer(gradient)
-        free = x - step / gamma
+        free = x - step * (1 / gamma)
         if now.domain.whole:
             return free, state[1], inverse
         x = lax.cond(

@@ -70,7 +70,7 @@ class Campaign:
             table: self.shard.share(table.rows, table.columns, turn) for turn, table in enumerate(self.everyone)
         }
         distinct = {table.problems_key: table for table in self.everyone}
-        self.solves = {key: solving.tasks(table, self.rounds[table], x64) for key, table in distinct.items()}
+        self.solves = {key: solving.tasks(table, self.rounds[table], x64, means.engine != "xla") for key, table in distinct.items()}
         self.gathered: dict[Task, Gathering] = {}
         self.plays: dict[GameTable, Playing] = {}
 

@@ -7,19 +7,22 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax.tree_util import Partial
 
 from oco_jax.core.roles.measure import RIVAL
-from oco_jax.engine import hardware, hindsight
+from oco_jax.engine import engines, hardware, hindsight
 from oco_jax.engine.curves import Curves, in_float64
 from oco_jax.engine.match import Match
 from oco_jax.engine.plan import GameTable
+from oco_jax.engine.prepare import dotted
 from oco_jax.engine.work.pieces import Block, Names, Records, State, Task
 from oco_jax.engine.xla import as_arrays, from_arrays
-from oco_jax.fused import digest
+from oco_jax.fused import CpuKernel, Once, Scope, Segment, digest
 from oco_jax.measures import DynamicRegret
 
 VISIBLE = 1e-3  # of a curve's height
 NEGLIGIBLE = 1e-6  # of the losses, for a regret near 0
+_SOLVE = {x64: functools.partial(hindsight.solve, x64) for x64 in (False, True)}  # compiles are keyed on these
 
 
 class Solving(Task):
@@ -27,9 +30,11 @@ class Solving(Task):
 
     columns, rounds, x64 = 1, np.array([2**62]), True
 
-    def __init__(self, table: GameTable, firsts: np.ndarray, lasts: np.ndarray, played_in_x64: bool) -> None:
-        self.table, self.spans, self.played_in_x64 = table, (firsts, lasts), played_in_x64
-        self.seeds = table.seeds if table.one(0).game.environment.random else np.zeros(1, np.uint32)
+    def __init__(self, table: GameTable, spans: tuple[np.ndarray, np.ndarray], played_in_x64: bool, fuses: bool) -> None:
+        self.table, self.spans, self.played_in_x64 = table, spans, played_in_x64
+        environment = table.one(0).game.environment
+        self.seeds = table.seeds if environment.random else np.zeros(1, np.uint32)
+        self.fuses = fuses and environment.random and suits_lanes(environment.dim, table.match.horizon, spans)
         self.rows = table.problems * len(self.seeds)
         # The solver reads parts of a user's loss or domain that no round does, and they may have been edited.
         self.code = self._digest() if table.match.game_code else ""
@@ -46,24 +51,38 @@ class Solving(Task):
     def family(self) -> str:
         return repr([self.code or self._digest(), *(x.tolist() for x in self.spans)])
 
-    def match(self, row: int) -> Match:
-        match = self.table.one(row * (len(self.table.seeds) // len(self.seeds)))
+    def match(self, rows: Any) -> Match:
+        match = self.table.one(rows * (len(self.table.seeds) // len(self.seeds)))
         return match.without_learner().replace(game_code=self.code)
+
+    def program(self, rows: Any) -> Once:
+        return Once(Partial(_SOLVE[self.played_in_x64], self.match(rows), self.spans))
+
+    @functools.cached_property
+    def signature(self) -> engines.Signature:
+        scopes = dict(zip(self.table.paths, self.table.scopes, strict=True))
+        own = [scopes[dotted(keys)] for keys, _ in jax.tree.leaves_with_path(self.match(0))]
+        return engines.Signature.of_program(self.program(0), [*own, Scope.TABLE, Scope.TABLE])
+
+    def kernel(self) -> CpuKernel | None:
+        return engines.kernel_for_rows(self.signature) if self.fuses else None
 
     def names(self) -> Names:
         return Names(self.family, self.table.digests(("learner.", "measures."))[0], self.seeds, np.array([b""]))
 
     def split(self, rectangle: Block, workers: int) -> list[Block]:
-        return [rectangle.part(slice(n, n + 1), slice(1)) for n in range(len(rectangle.rows))]
+        kernel = None if rectangle.state else self.kernel()
+        height, whole = kernel.layout.tile[0] if kernel else 1, rectangle._replace(shape=bool(kernel))
+        return [whole.part(slice(n, n + height), slice(1)) for n in range(0, len(rectangle.rows), height)]
 
     def cost(self, block: Block) -> float:
         return block.rows.size
 
     def nbytes(self, block: Block) -> int:
-        return 32 * len(self.spans[0])
+        return 32 * len(self.spans[0]) * block.rows.size
 
     def begin(self, block: Block, device: Any) -> "Solve":
-        return Solve(self, block)
+        return (SolveInLanes if block.shape else Solve)(self, block)
 
 
 class Solve:
@@ -89,17 +108,40 @@ class Solve:
     def records(self) -> Records | None:
         if not self.finished:
             return None
-        found = {name: in_float64(x)[None, None, None] for name, x in jax.device_get(self.report).items()}
+        shape = self.block.rows.size, 1, 1, -1
+        found = {name: in_float64(x).reshape(shape) for name, x in jax.device_get(self.report).items()}
         return Records(self.block.rows, self.block.columns, self.task.rounds, found, {})
 
     def state(self) -> State:
         return State(self.block.rows, self.block.columns, self.legs, [x[None] for x in as_arrays(self.progress)], [])
 
 
-def tasks(table: GameTable, checkpoints: np.ndarray, played_in_x64: bool) -> list[Solving]:
+def suits_lanes(dim: int, horizon: int, spans: tuple[np.ndarray, np.ndarray]) -> bool:
+    """Whether XLA's overhead would outweigh the arithmetic, the losses fit in cache, and one leg will do."""
+    rounds_read = (spans[1] - spans[0] + 1).sum(dtype=float)
+    return dim <= 20 and horizon * dim <= 2**19 and rounds_read * (dim**2 + 100) <= 1e9
+
+
+class SolveInLanes(Solve):
+    """Several rows' on the fused engine, in one leg."""
+
+    def __init__(self, task: Solving, block: Block) -> None:
+        self.task, self.block, self.finished, self.known = task, block, False, 0
+
+    def leg(self) -> float:
+        kernel, rows = self.task.kernel(), self.block.rows
+        assert kernel is not None
+        lanes = np.resize(rows, -(-rows.size // kernel.layout.tile[0]) * kernel.layout.tile[0])
+        running = kernel.begin(jax.tree.leaves(self.task.program(lanes)), (lanes.size // kernel.layout.tile[0], 1), 1)
+        running.advance([Segment(1, 1, 0)])
+        self.report, self.finished = jax.tree.map(lambda x: x[: rows.size], running.records()[0]), True
+        return rows.size
+
+
+def tasks(table: GameTable, checkpoints: np.ndarray, played_in_x64: bool, fuses: bool) -> list[Solving]:
     spans = [(np.ones_like(checkpoints), checkpoints)] * (table.match.comparator == "solved")
     spans += [_segments(measure, checkpoints) for measure in table.match.solved_measures]
-    return [Solving(table, *x, played_in_x64) for x in spans]
+    return [Solving(table, x, played_in_x64, fuses) for x in spans]
 
 
 def _segments(measure: DynamicRegret, checkpoints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
