@@ -1,5 +1,6 @@
 """What is worked out apart from the game: solved comparators, bounds and risks. A sweep does these in float64."""
 
+import dataclasses
 import functools
 from typing import Any
 
@@ -59,8 +60,9 @@ def round_of(match: Match, t: Any = 0) -> Round:
     return match.now(t, match.game.known_constants())
 
 
-def _hindsight(match: Match, spans: Any, played_in_x64: bool) -> Hindsight:
-    return Hindsight.of(history_of(match, played_in_x64), round_of(match), spans[0], spans[1], match.tolerance)
+def _hindsight(match: Match, spans: Any, played_in_x64: bool, in_lanes: bool = False) -> Hindsight:
+    history = dataclasses.replace(history_of(match, played_in_x64), in_lanes=in_lanes)
+    return Hindsight.of(history, round_of(match), spans[0], spans[1], match.tolerance)
 
 
 def solved_comparator(match: Match, checkpoints: Array) -> dict[str, Any]:
@@ -85,9 +87,9 @@ def resume_solving(progress: Progress, source: Any, match: Match, spans: Any, pl
 
 
 def solve(played_in_x64: bool, match: Match, spans: Any) -> dict[str, Any]:
-    """All legs in one go."""
-    hindsight = _hindsight(match, spans, played_in_x64)
-    return _report(hindsight, hindsight.resume(hindsight.start()), match)
+    """All legs in one go, for one of several lanes."""
+    hindsight = _hindsight(match, spans, played_in_x64, in_lanes=True)
+    return _report(hindsight, hindsight.finished(), match)
 
 
 def _report(hindsight: Hindsight, progress: Progress, match: Match) -> dict[str, Any]:

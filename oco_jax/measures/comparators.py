@@ -105,7 +105,7 @@ class Hindsight:
         search = self.minimizer.frozen().start()
         return Progress(jnp.zeros((), int), room_for(search.answer, len(self.lasts)), search)
 
-    def resume(self, progress: Progress, work: Any = jnp.inf) -> Progress:
+    def resume(self, progress: Progress, work: Any) -> Progress:
         """Go on until all stretches are solved, or about this many operations are spent."""
         minimizer = self.minimizer.frozen()
 
@@ -120,6 +120,16 @@ class Hindsight:
             return (state[0].solved < len(self.lasts)) & (state[1] < work)
 
         return lax.while_loop(unfinished, advance, (progress, jnp.zeros(())))[0]
+
+    def finished(self) -> Progress:
+        """All stretches in one go. Games that run side by side start each together."""
+
+        def one(search: Search, span: tuple[Array, Array]) -> tuple[Search, Answer]:
+            search = self.minimizer.frozen().solve(search.since(span[0] - 1), span[1])
+            return search, search.answer
+
+        search, answers = lax.scan(one, self.start().search, (self.firsts, self.counts))
+        return Progress(jnp.asarray(len(self.lasts)), answers, search)
 
     def report(self, progress: Progress) -> dict[str, Any]:
         """Each stretch's variables, once all are solved."""
@@ -142,7 +152,7 @@ class Hindsight:
 
     def solved(self) -> dict[str, Any]:
         """The report in one go, with derivatives, of stretches that start in round 1."""
-        progress = self.resume(self.start())
+        progress = self.finished()
         report = self.report(progress)
         change = tangent_of(jax.vmap(self.minimizer.envelope)(progress.answers, self.lasts))
         return report | {"best_loss": report["best_loss"]._replace(high=report["best_loss"].high + change)}

@@ -12,6 +12,7 @@ from oco_jax.core.loops import long_loop
 from oco_jax.core.numerics import Total
 
 PAGE = 256
+LANES_PAGE = 64  # with a game in each lane, it still fits the first-level cache
 SPARSE_PAGE = 2**15  # each adds up a dense gradient, which must not outweigh its entries
 KEPT_NUMBERS = 2**22
 
@@ -29,6 +30,7 @@ class History:
     horizon: int
     in_order: bool = False  # a page can be read only after all before it
     entries: int = 0  # if it is sparse, about how many a round has
+    in_lanes: bool = False  # several games read theirs side by side
 
     @staticmethod
     def of_stack(losses: Any) -> "History":
@@ -45,7 +47,7 @@ class History:
 
     @property
     def pages(self) -> int:
-        return -(-self.horizon // (SPARSE_PAGE if self.is_sparse else PAGE))
+        return -(-self.horizon // (SPARSE_PAGE if self.is_sparse else LANES_PAGE if self.in_lanes else PAGE))
 
     def any_page(self) -> Any:
         return jax.eval_shape(self._page, self.source, 0)[1]
@@ -59,7 +61,7 @@ class History:
         def read(pages: Any, rounds: Array) -> Any:
             return pages, jax.tree.map(lambda x: x[(rounds[0] - 1) // size], pages)
 
-        return History(read, pages, self.horizon, entries=self.entries)
+        return dataclasses.replace(self, read=read, source=pages, in_order=False)
 
     def stack(self) -> Any:
         pages = self.kept(jnp.inf).source
@@ -84,7 +86,14 @@ class History:
         both = self.source if self.in_order else None, state
         if last is None:
             return long_loop(jax.checkpoint(turn, prevent_cse=False), both, self.pages)[1]
-        return lax.fori_loop(0 if self.in_order else (first - 1) // self.size, -(-last // self.size), turn, both)[1]
+        start, stop = 0 if self.in_order else (first - 1) // self.size, -(-last // self.size)
+
+        def turn_if_due(page: Array, both: Any) -> Any:
+            return lax.cond((start <= page) & (page < stop), turn, lambda _, both: both, page, both)
+
+        if self.in_lanes:  # they keep to the same page, so that they load it as vectors
+            return lax.fori_loop(0, self.pages, turn_if_due, both)[1]
+        return lax.fori_loop(start, stop, turn, both)[1]
 
     def total(self, term: Callable[[Any, Array], Any], first: Any = 1, last: Any = None) -> Any:
         """A `Total` for each array that `term(losses, rounds)` gives on the pages that `fold` visits."""

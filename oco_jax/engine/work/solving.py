@@ -119,7 +119,7 @@ class Solve:
 def suits_lanes(dim: int, horizon: int, spans: tuple[np.ndarray, np.ndarray]) -> bool:
     """Whether XLA's overhead would outweigh the arithmetic, the losses fit in cache, and one leg will do."""
     rounds_read = (spans[1] - spans[0] + 1).sum(dtype=float)
-    return dim <= 20 and horizon * dim <= 2**19 and rounds_read * (dim**2 + 100) <= 1e9
+    return dim <= 24 and horizon * dim <= 2**19 and rounds_read * (dim**2 + 100) <= 1e9
 
 
 class SolveInLanes(Solve):
