@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.timing import CORES, best_seconds, POOL
+from benchmarks.timing import CORES, POOL, best_seconds
 from benchmarks.workloads import Work
 
 EXP_PRODUCTS = {"float32": 9, "float64": 14}  # to reduce the argument, and a polynomial that is good to 1 ulp

@@ -74,11 +74,13 @@ def main() -> None:
         if options.device == "cpu":
             print("billions per second:", *(f"{x} {y / 1e9:.3g}" for x, y in limits.peaks(precision)._asdict().items()))
     table = pd.DataFrame.from_dict(rows, "index").rename_axis(["workload", "precision"])
-    peers = table[[*next(iter(rows.values()))][: list(table).index("sweep")]]
+    peers = dict(table[table.columns.intersection([*PEERS, "CUDA C"])].items())
     for ours in ("sweep", "like for like"):
-        for peer, rate in (*peers.items(), ("the best peer", table["sweep"] / table["lead"])):
-            leads = table[ours] / rate
-            print(f"{ours} over {peer}: geometric mean {statistics.geometric_mean(leads):.2f}x, least {min(leads):.2f}x")
+        for peer, rate in (peers | {"the best peer": table["sweep"] / table["lead"]}).items():
+            leads = (table[ours] / rate).dropna()
+            print(
+                f"{ours} over {peer}: geometric mean {statistics.geometric_mean(leads):.2f}x, least {min(leads):.2f}x"
+            )
     if options.chart:
         chart(table).savefig(options.chart, dpi=110)
 

@@ -1,5 +1,6 @@
 """What all benchmarks share."""
 
+import os
 import platform
 import time
 from collections.abc import Callable
@@ -9,9 +10,7 @@ from typing import Any
 
 import jax
 
-from oco_jax.engine.hardware import cores
-
-CORES = cores()
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 POOL = ThreadPoolExecutor(CORES)
 
 

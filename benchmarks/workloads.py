@@ -1,13 +1,14 @@
 """The rows of the speed table: our sweep, the hand-written ones, and the least arithmetic that the method needs."""
 
 import functools
+import importlib.util
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import oco_jax as oco
-from benchmarks.handwritten import drawn_jax, table_jax
+from benchmarks.handwritten import drawn_cuda, drawn_jax, table_jax
 from benchmarks.handwritten.grid import EDGES, NODES
 from benchmarks.timing import CORES
 
@@ -65,6 +66,8 @@ class Drawn(NamedTuple):
             "plain JAX": [job(drawn_jax.plain(kind, dim, short), few, short)],
             "tuned JAX": [job(peer, few, short) for peer in drawn_jax.tuned(kind, dim, short, on_gpu)],
         }
+        if on_gpu and importlib.util.find_spec("cupy"):
+            peers["CUDA C"] = [job(drawn_cuda.by_thread(kind, dim, rounds, precision), count, rounds)]
         if not on_gpu:
             from benchmarks.handwritten import drawn_numba
 
@@ -78,8 +81,8 @@ class Tabled(NamedTuple):
 
     peer: str
     rows: Callable[[], np.ndarray]
-    game: Callable[[np.ndarray], oco.Game]
-    learner: Callable[[Any], oco.Learner]
+    game: Callable[[np.ndarray], Any]
+    learner: Callable[[Any], Any]
     work: Work
     span: tuple[float, float] = (0.03, 3)
 
@@ -124,6 +127,7 @@ def losses(dim: int) -> np.ndarray:
     return np.random.default_rng(0).uniform(0, np.linspace(0.8, 1, dim), (ROUNDS, dim))
 
 
+# Nothing here touches `oco` yet, so a peer's script that imports this module does not load it.
 WORKLOADS: dict[str, Drawn | Tabled] = {
     **{f"ogd-ball-{d}": Drawn("ball", d, Work(4 * d, divisions=1, roots=1)) for d in (2, 16, 100)},
     "ogd-simplex-32": Drawn("simplex", 32, Work(2 * 32, divisions=2, others=12 * 32)),
@@ -132,7 +136,7 @@ WORKLOADS: dict[str, Drawn | Tabled] = {
         "adagrad",
         lambda: examples(20, classes=True),
         lambda rows: oco.Game(oco.Supervised(rows, "logistic"), oco.Box()),
-        oco.AdaGrad,
+        lambda steps: oco.AdaGrad(steps),
         Work(4 * 20, exps=1, divisions=21, roots=20),
     ),
     "ons-square-10": Tabled(
@@ -143,7 +147,11 @@ WORKLOADS: dict[str, Drawn | Tabled] = {
         Work(2 * 10**2 + 4 * 10, divisions=1),
     ),
     "exp3-16": Tabled(
-        "exp3", lambda: losses(16), lambda rows: oco.Game(oco.Experts(rows)), oco.EXP3, Work(16, exps=16, divisions=1)
+        "exp3",
+        lambda: losses(16),
+        lambda rows: oco.Game(oco.Experts(rows)),
+        lambda steps: oco.EXP3(steps),
+        Work(16, exps=16, divisions=1),
     ),
     "ader-10": Tabled(
         "ader",
@@ -157,7 +165,7 @@ WORKLOADS: dict[str, Drawn | Tabled] = {
         "paths",
         lambda: losses(len(EDGES)),
         lambda rows: oco.Game(oco.ShortestPath(EDGES, 0, NODES - 1, costs=rows)),
-        oco.Hedge,
+        lambda steps: oco.Hedge(steps),
         Work(4 * 60, exps=60, divisions=1),
     ),
     "eg-market-36": Tabled(
@@ -171,21 +179,21 @@ WORKLOADS: dict[str, Drawn | Tabled] = {
         "proximal",
         lambda: examples(50, classes=False),
         lambda rows: oco.Game(oco.Supervised(rows), oco.Box(), penalty=oco.L1(0.01)),
-        oco.ProximalOGD,
+        lambda steps: oco.ProximalOGD(steps),
         Work(2 * 50, others=7 * 50),
     ),
     "frank-wolfe-50": Tabled(
         "frank_wolfe",
         lambda: losses(50) - 0.45,
         lambda rows: oco.Game(oco.LinearLosses(rows), oco.L1Ball()),
-        oco.FrankWolfe,
+        lambda steps: oco.FrankWolfe(steps),
         Work(3 * 50, others=4 * 50),
     ),
     "kernel-hinge-5": Tabled(
         "kernel",
         lambda: examples(5, classes=True, rounds=1000),
         lambda rows: oco.Game(oco.Supervised(rows, "hinge"), oco.KernelBall(5)),
-        oco.KernelOGD,
+        lambda steps: oco.KernelOGD(steps),
         Work(500),
     ),
 }

@@ -1,3 +1,4 @@
+import functools
 from unittest import mock
 
 import cvxpy as cp
@@ -163,3 +164,26 @@ def test_the_gradient_of_a_markets_regret_includes_the_comparator(x64):
 
     difference = float(regret(relatives + 1e-6 * change) - regret(relatives - 1e-6 * change)) / 2e-6
     assert np.vdot(jax.grad(regret)(relatives), change) == pytest.approx(difference, abs=1e-6)
+
+
+IN_LANES = {
+    "market": (oco.Game(oco.SyntheticMarket(3, volatility=oco.grid([0.02, 0.3]))), {"precision": "float32"}),
+    "kinks": (oco.Game(oco.SyntheticClassification(2, loss="hinge"), oco.Box(), penalty=oco.L1(0.01)), {}),
+    "segments": (oco.Game(oco.DriftingRegression(2, loss="huber")), {"measures": [oco.DynamicRegret(period=60)]}),
+}
+
+
+@pytest.mark.parametrize("name", IN_LANES)
+def test_solves_in_lanes_agree_with_xlas_and_are_the_same_alone(name):
+    (game, options), leg = IN_LANES[name], solving.SolveInLanes.leg
+    sweep = functools.partial(node, game, oco.Fixed(), 150, checkpoints=[5, 70, 150], **options)
+    with mock.patch.object(solving.SolveInLanes, "leg", autospec=True, side_effect=leg) as legs:
+        expected = sweep(11, engine="xla")
+        assert not legs.called
+        found = sweep(11)
+        assert legs.called
+    assert (abs(found["best_loss"] - expected["best_loss"]) <= found["gap"] + expected["gap"] + 1e-6).all()
+    assert found["gap"].max() < 1e-4
+    if name == "segments":
+        assert_allclose(found["dynamic_regret"], expected["dynamic_regret"], atol=1e-8)
+    assert_array_equal(sweep([9])["best_loss"], found["best_loss"].sel(seed=[9]))

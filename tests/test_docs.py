@@ -10,6 +10,7 @@ from oco_jax import config
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+pytestmark = pytest.mark.usefixtures("unoptimised")
 
 
 def blocks(page, language):

@@ -19,7 +19,7 @@ from oco_jax.config.running import run_shard
 from oco_jax.engine import containment, files, hindsight, result
 from oco_jax.engine.folder import Folder
 from oco_jax.engine.sweep import Sweep
-from oco_jax.engine.work import jobs, playing, store
+from oco_jax.engine.work import jobs, playing, solving, store
 from oco_jax.engine.work.means import Means
 from tests.support import each_engine, node, rounds_played, solves_made
 
@@ -239,7 +239,17 @@ def test_fields_that_trade_places_are_other_games():
     assert not np.isin(*(table.digests()[0] for [table] in tables.values())).any()
 
 
+def test_solves_in_lanes_are_reused(tmp_path):
+    sweep = functools.partial(oco.sweep, oco.Game(oco.SyntheticClassification(2)), oco.OGD(), 23, checkpoints=3)
+    for seeds, new in [(3, 3), (5, 2), (5, 0)]:
+        with solves_made() as solves:
+            found = sweep(seeds, out=tmp_path)
+        assert sum(solves) == new
+    xr.testing.assert_equal(found, sweep(5))
+
+
 def test_solved_comparators_pause_and_are_reused(tmp_path, monkeypatch):
+    monkeypatch.setattr(solving, "suits_lanes", lambda *_: False)
     game = oco.Game(oco.SyntheticClassification(2))
     monkeypatch.setattr(jobs, "JOB_SECONDS", 0)
     monkeypatch.setattr(hindsight, "LEG_OPERATIONS", 1)  # no other test has this horizon, so none is compiled

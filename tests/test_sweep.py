@@ -240,7 +240,8 @@ def test_memory_does_not_grow_with_the_horizon(engine, monkeypatch):
     monkeypatch.delenv("XLA_FLAGS", raising=False)  # XLA's default code is much quicker at so long a loop
     script = (
         "import resource, sys, oco_jax as oco\n"
-        f"oco.sweep(oco.Game(oco.Rademacher(8)), oco.OGD(), int(sys.argv[1]), 2, engine='{engine}', device='cpu')\n"
+        "game = oco.Game(oco.Rademacher(2), oco.Box())\n"
+        f"oco.sweep(game, oco.OGD(), int(sys.argv[1]), engine='{engine}', device='cpu')\n"
         "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
     )
     short, long = (int(subprocess.check_output([sys.executable, "-c", script, str(10**k)])) for k in (5, 7))

@@ -31,7 +31,8 @@ class Axis:
         return f"grid([{', '.join(map(str, shown))}]{f', name={self.name!r}' if self.name else ''})"
 
 
-def grid(values: Iterable[Any], name: str | None = None) -> Axis:
+# These return Any, so that a type checker lets an axis stand in a field of any type.
+def grid(values: Iterable[Any], name: str | None = None) -> Any:
     """An axis over the given values.
 
     >>> grid(["sqrt", "constant"]).values
@@ -46,7 +47,7 @@ def grid(values: Iterable[Any], name: str | None = None) -> Axis:
     return Axis(values, name)
 
 
-def linspace(low: float, high: float, count: int, name: str | None = None) -> Axis:
+def linspace(low: float, high: float, count: int, name: str | None = None) -> Any:
     """An axis of evenly spaced values, both ends included.
 
     >>> linspace(0, 0.3, 4).values
@@ -55,7 +56,7 @@ def linspace(low: float, high: float, count: int, name: str | None = None) -> Ax
     return grid(_spaced("linspace", low, high, count, lambda a, b, share: a + (b - a) * share), name)
 
 
-def geomspace(low: float, high: float, count: int, name: str | None = None) -> Axis:
+def geomspace(low: float, high: float, count: int, name: str | None = None) -> Any:
     """An axis of values in a constant ratio, both ends included.
 
     >>> geomspace(0.01, 10, 4).values

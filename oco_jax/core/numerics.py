@@ -8,7 +8,6 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-
 # For what many traces call. JAX keeps the function's own trace, and copies it into theirs.
 traced_once = functools.partial(jax.jit, inline=True)
 

@@ -9,7 +9,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from oco_jax.core import random
-from oco_jax.core.numerics import dot, traced_once, rounding
+from oco_jax.core.numerics import dot, rounding, traced_once
 from oco_jax.core.roles import InnerBall
 from oco_jax.domains.mixtures import Mixtures
 from oco_jax.domains.points import as_point, vertex

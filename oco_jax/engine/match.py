@@ -19,7 +19,6 @@ from oco_jax.errors import InputError
 from oco_jax.measures import DynamicRegret
 
 
-
 class World(NamedTuple):
     """The state that does not depend on the learner."""
 
@@ -211,7 +210,7 @@ def merged(reports: list[dict[str, Any]]) -> dict[str, Any]:
     names = [name for report in reports for name in report]
     names = [name.removeprefix(RIVAL) for name in names]
     if twice := [name for name in names if names.count(name) > 1 or name in ("regret", "bound", "seed", "round")]:
-        raise InputError(f"a measure reports {twice[0]!r}, which the result already has; give it another `name`")
+        raise InputError(f"a measure reports {min(twice)!r}, which the result already has; give it another `name`")
     return {name: value for report in reports for name, value in report.items()}
 
 

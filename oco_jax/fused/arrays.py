@@ -13,7 +13,6 @@ from oco_jax.fused.graph import Shape, Unsupported
 
 # A reduction runs this many interleaved chains. It fixes the order of every sum, so results depend on it.
 CHAINS = 4
-OPERATIONS_UNROLLED = 16  # for each element that `Code.unroll` allows
 MAX_CONSTANT_BYTES = 2**24
 BYTE = np.dtype(np.uint8)
 
@@ -173,7 +172,7 @@ def runs(code: Code, shape: Shape, length: int, cost: int = 1) -> Iterator[list[
     size = math.prod(shape)
     if not shape:
         yield [()]
-    elif size <= length or (size <= code.unroll and size * cost <= OPERATIONS_UNROLLED * code.unroll):
+    elif size <= length or (size <= code.unroll and size * cost <= code.budget.operations):
         for outer in itertools.product(*map(range, shape[:-1])):
             for first in range(0, shape[-1], length):
                 yield [(*outer, last) for last in range(first, min(first + length, shape[-1]))]

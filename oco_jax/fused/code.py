@@ -4,9 +4,10 @@ A value is a scalar if all lanes share it and a vector if not, so shared work is
 """
 
 import contextlib
+import math
 from collections import ChainMap
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -108,16 +109,19 @@ Position = int | Value
 Index = tuple[Position, ...]
 
 
+class Budget(NamedTuple):
+    """What a target can afford."""
+
+    elements: int  # in an array that is held in registers, and so gets no loop
+    operations: float = math.inf  # on such an array, past which a loop compiles much sooner
+    accumulators: int = 1  # in registers, beside what a loop needs
+
+
 class Code:
-    """Emits one function over `width` lanes. Arrays of up to `unroll` elements get no loops.
+    """Emits one function over `width` lanes."""
 
-    The registers have room for `accumulators` running values, beside what a loop needs.
-    """
-
-    def __init__(
-        self, function: ir.Function, width: int, unroll: int, scratch: ir.Value = None, accumulators: int = 1
-    ) -> None:
-        self.width, self.unroll, self.accumulators = width, unroll, accumulators
+    def __init__(self, function: ir.Function, width: int, budget: Budget, scratch: ir.Value = None) -> None:
+        self.width, self.budget, self.unroll = width, budget, budget.elements
         self.x86 = function.module.triple.startswith("x86")
         self.scratch, self.scratch_bytes, self.private_bytes = scratch, 0, 0
         self.entry = ir.IRBuilder(function.append_basic_block())

@@ -9,7 +9,7 @@ import numpy as np
 from llvmlite import ir
 
 from oco_jax.fused.arrays import BYTE, Buffer
-from oco_jax.fused.code import INDEX, Code, Value
+from oco_jax.fused.code import INDEX, Budget, Code, Value
 from oco_jax.fused.elementwise import minimum
 from oco_jax.fused.graph import Unsupported
 from oco_jax.fused.program import Segment, Stages
@@ -35,7 +35,7 @@ def emit(layout: Layout, triple: str) -> tuple[ir.Module, int]:
     for name, body in (("begin", _begin), ("advance", _advance)):
         function = layout.declare(module, name, COUNTS, extra=2)
         table, scratch, *pointers = function.args[COUNTS:]
-        code = Code(function, max(layout.tile), UNROLL, scratch, _registers()[0] // 2 // vectors)
+        code = Code(function, max(layout.tile), Budget(UNROLL, 16 * UNROLL, _registers()[0] // 2 // vectors), scratch)
         row_tiles, column_tiles, slots, segments = (Value(code, x, INDEX) for x in function.args[:COUNTS])
         with code.count(0, row_tiles) as row:
             tile = Tile(code, layout, pointers, column_tiles, slots, row, shares_items=True)
@@ -77,7 +77,10 @@ class CpuKernel:
         processor = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
         machine = target.create_target_machine(*processor, jit=True)
         text = str(module)
-        code = cache(f"{llvm.llvm_version_info} {processor} {text}", lambda: machine.emit_object(optimised(text, machine, vectorise=tile[0] == 1)))
+        code = cache(
+            f"{llvm.llvm_version_info} {processor} {text}",
+            lambda: machine.emit_object(optimised(text, machine, vectorise=tile[0] == 1)),
+        )
         self._owner = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
         self._owner.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._owner.finalize_object()

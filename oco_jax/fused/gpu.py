@@ -9,7 +9,7 @@ import llvmlite.binding as llvm
 import numpy as np
 from llvmlite import ir
 
-from oco_jax.fused.code import I32, INDEX, Code, Value
+from oco_jax.fused.code import I32, INDEX, Budget, Code, Value
 from oco_jax.fused.cuda import Cuda
 from oco_jax.fused.graph import Unsupported
 from oco_jax.fused.program import Segment, Stages
@@ -37,7 +37,7 @@ def emit(layout: Layout) -> ir.Module:
         function.calling_convention = "ptx_kernel"
         for pointer in function.args[COUNTS:]:
             pointer.attributes.align = 16  # lets neighbouring loads merge
-        code = Code(function, 1, UNROLL)
+        code = Code(function, 1, Budget(UNROLL))
         threads, column_tiles, slots, *numbers = (Value(code, x, INDEX) for x in function.args[:COUNTS])
         group, member = (Value(code, code.builder.call(x, []), np.dtype("u4")) for x in registers)
         thread = (group * THREADS + member).cast("zext", INDEX)

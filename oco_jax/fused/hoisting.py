@@ -1,5 +1,6 @@
 """Moving work to where it is done less often: out of the loop over steps, and from a row's cells to the row."""
 
+import dataclasses
 from itertools import compress
 from typing import NamedTuple
 
@@ -64,9 +65,12 @@ def shared_by_rows(stages: Stages) -> Stages:
     opened = applied(stages.open, given)
     first = applied(first, given + opened.outputs)
     new_items = [Var(var.shape, var.dtype) for var in handed]
-    return stages._replace(
+    return dataclasses.replace(
+        stages,
         open=pruned(Graph(given, opened.ops + first.ops, opened.outputs + first.outputs)),
-        produce=pruned(Graph([*given, *wider, t], produce.ops + alike.ops, produce.outputs[: len(carry)] + alike.outputs)),
+        produce=pruned(
+            Graph([*given, *wider, t], produce.ops + alike.ops, produce.outputs[: len(carry)] + alike.outputs)
+        ),
         note=applied(stages.note, [*given, *carry, t])._replace(inputs=[*given, *wider, t]),
         start=pruned(Graph(given + wider, start.ops, [*compress(start.outputs, kept)])),
         consume=Graph([*given, *kept_state, *handed, t], ops, next_state),

@@ -77,7 +77,7 @@ def _triangular_solve(
     def place(step: Position) -> Position:
         return step if lower != flipped else size - 1 - step
 
-    for (*batch, other) in indices(code, (*out.shape[:-2], out.shape[-1 if left_side else -2])):
+    for *batch, other in indices(code, (*out.shape[:-2], out.shape[-1 if left_side else -2])):
 
         def unknown(step: Position, at: tuple[Position, ...] = (*batch, other)) -> tuple[Position, ...]:
             return (*at[:-1], *(place(step), at[-1])[:: 1 if left_side else -1])

@@ -1,5 +1,6 @@
 """What gets compiled: a table of recurrences, in which each row feeds one stream to all its cells."""
 
+import dataclasses
 import enum
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
@@ -51,7 +52,9 @@ class Program(Protocol):
         """The cell's record after step t."""
 
 
-class Once(NamedTuple):
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Once:
     """A program that has no steps to speak of: each row's record is what the function returns."""
 
     function: jax.tree_util.Partial
@@ -62,10 +65,14 @@ class Once(NamedTuple):
     def produce(self, carry: None, t: jax.Array) -> tuple[None, None]:
         return None, None
 
-    open = start = consume = observe = lambda *_: None
+    def open(self, *_: Any) -> None:
+        return None
+
+    start = consume = observe = open
 
 
-class Stages(NamedTuple):
+@dataclasses.dataclass(frozen=True, eq=False)
+class Stages:
     """A program's methods as graphs. `observe` also takes the carry, before the state."""
 
     open: Graph
@@ -79,8 +86,6 @@ class Stages(NamedTuple):
     record_tree: Any
     kept: Sequence[int]  # the places in the program's own state of the leaves that a cell has
     common: Sequence[int] = ()  # and of those that end its row's carry
-
-    __hash__, __eq__ = object.__hash__, object.__eq__
 
     @staticmethod
     def of(program: Any, scopes: Sequence[Scope]) -> "Stages":

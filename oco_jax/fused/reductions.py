@@ -108,7 +108,7 @@ def accumulator(code: Code, fold: Fold, dtype: np.dtype, at: Index) -> Accumulat
 def evaluate(code: Code, out: Var, fold: Fold) -> Buffer:
     result = Buffer.new(code, out.shape, out.dtype, fold.varying)
     # Neighbours in a product of matrices share a factor, which they then load once.
-    together = max(code.accumulators // CHAINS, 1) if fold.factor else 1
+    together = max(code.budget.accumulators // CHAINS, 1) if fold.factor else 1
     for places in runs(code, out.shape, together):
         running = [accumulator(code, fold, out.dtype, at) for at in places]
         for run in runs(code, fold.over, CHAINS):

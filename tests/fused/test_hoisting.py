@@ -101,7 +101,9 @@ def per_round(game, learner):
             inner = [op.params["body"]] if op.name == "scan" else []
             yield from [op] * (op.name not in NESTED) + [x for body in inner for x in ops(body)]
 
-    stages = engines._stages(engines.Signature.of(Sweep(game, {"it": learner}, 20, precision="float32").tables["it"][0]))
+    stages = engines._stages(
+        engines.Signature.of(Sweep(game, {"it": learner}, 20, precision="float32").tables["it"][0])
+    )
     return list(ops(Loop.of(stages.consume, len(stages.scopes), len(stages.kept)).each))
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -10,20 +9,19 @@ import jax
 import numpy as np
 import threadpoolctl
 
-from oco_jax.engine import curves, engines, hardware, moments, sizes
+from oco_jax.engine import engines, hardware, sizes
 from oco_jax.engine.curves import Curves
 from oco_jax.engine.plan import GameTable
 from oco_jax.engine.progress import progress_bar
 from oco_jax.engine.work import jobs, ledger, solving
+from oco_jax.engine.work.finishing import finished
 from oco_jax.engine.work.gathering import Gathering
 from oco_jax.engine.work.jobs import Backlog
 from oco_jax.engine.work.means import Means
 from oco_jax.engine.work.pieces import Task
 from oco_jax.engine.work.playing import Playing
 from oco_jax.engine.work.store import Shard
-from oco_jax.errors import InputError, LooseCertificate
-
-MEAN, STD, MIN, MAX = (np.s_[:, n : n + 1] for n in range(len(moments.STATISTICS)))
+from oco_jax.errors import InputError
 
 
 class Outcome(NamedTuple):
@@ -70,7 +68,9 @@ class Campaign:
             table: self.shard.share(table.rows, table.columns, turn) for turn, table in enumerate(self.everyone)
         }
         distinct = {table.problems_key: table for table in self.everyone}
-        self.solves = {key: solving.tasks(table, self.rounds[table], x64, means.engine != "xla") for key, table in distinct.items()}
+        self.solves = {
+            key: solving.tasks(table, self.rounds[table], x64, means.engine != "xla") for key, table in distinct.items()
+        }
         self.gathered: dict[Task, Gathering] = {}
         self.plays: dict[GameTable, Playing] = {}
 
@@ -147,23 +147,6 @@ class Campaign:
         for label, tables in self.tables.items():
             with jax.enable_x64(self.x64):
                 shapes = [self.plays[x].shape(x.rows, x.columns, workers) for x in tables]
-                runs, statistics = zip(*(self._finished(label, table) for table in tables), strict=True)
+                parts = [finished(label, table, self.gathered.pop(self.plays[table])) for table in tables]
+            runs, statistics = zip(*parts, strict=True)
             yield label, Outcome(self.choices[label], shapes, list(runs), list(filter(None, statistics)))
-
-    def _finished(self, label: str, table: GameTable) -> tuple[Curves, Curves]:
-        gathering, rounds = self.gathered.pop(self.plays[table]), self.rounds[table]
-        bound, statistics = curves.bounds(table, rounds), {}
-        if self.summarises:
-            runs, found = curves.completed(gathering.curves(), bound[..., -1:]), gathering.statistics()
-            statistics = curves.completed(
-                found | ({"covered": found["covered"][MIN]} if "covered" in found else {}), bound
-            )
-            statistics["bound"] = np.repeat(statistics["bound"], len(moments.STATISTICS), 1)
-            statistics["bound"][STD] *= 0
-            judged = {name: x[MAX if name.endswith("gap") else MEAN] for name, x in found.items()}
-        else:
-            runs = curves.completed(gathering.curves() | gathering.solved, bound)
-            judged = runs = curves.with_derived(runs, table, rounds, self.x64)
-        for text in solving.loose_gaps(judged, table.match):
-            warnings.warn(f"{label}: {text}", LooseCertificate, stacklevel=1)
-        return runs, statistics

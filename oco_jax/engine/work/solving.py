@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -20,8 +20,6 @@ from oco_jax.engine.xla import as_arrays, from_arrays
 from oco_jax.fused import CpuKernel, Once, Scope, Segment, digest
 from oco_jax.measures import DynamicRegret
 
-VISIBLE = 1e-3  # of a curve's height
-NEGLIGIBLE = 1e-6  # of the losses, for a regret near 0
 _SOLVE = {x64: functools.partial(hindsight.solve, x64) for x64 in (False, True)}  # compiles are keyed on these
 
 
@@ -30,7 +28,9 @@ class Solving(Task):
 
     columns, rounds, x64 = 1, np.array([2**62]), True
 
-    def __init__(self, table: GameTable, spans: tuple[np.ndarray, np.ndarray], played_in_x64: bool, fuses: bool) -> None:
+    def __init__(
+        self, table: GameTable, spans: tuple[np.ndarray, np.ndarray], played_in_x64: bool, fuses: bool
+    ) -> None:
         self.table, self.spans, self.played_in_x64 = table, spans, played_in_x64
         environment = table.one(0).game.environment
         self.seeds = table.seeds if environment.random else np.zeros(1, np.uint32)
@@ -163,24 +163,3 @@ def solved(match: Match, checkpoints: np.ndarray, answers: Sequence[Curves]) -> 
         for old in names.keys() & found.keys():  # a shard that has no games here has solved nothing
             curves[names[old]] = (np.cumsum(found[old] * whole, -1) + found[old] * ~whole)[..., asked]
     return curves
-
-
-def loose_gaps(curves: Curves, match: Match) -> Iterator[str]:
-    """What to tell the user of gaps above their tolerance, or by default of those that would show on a curve."""
-    if match.comparator in ("kept", "solved") or (match.comparator == "summed" and match.game.penalty is not None):
-        yield from _loose("regret", curves, "gap", match.tolerance)
-    for measure in match.solved_measures:
-        tolerance = match.tolerance and match.tolerance * len(measure.first_rounds(match.horizon))
-        yield from _loose(measure.name, curves, f"{measure.name}_gap", tolerance)
-
-
-@np.errstate(all="ignore")
-def _loose(name: str, curves: Curves, certificate: str, tolerance: Any) -> Iterator[str]:
-    loss, regret, gap = curves["loss"], curves[name], curves[certificate]
-    limit, why = tolerance, f"above the tolerance of {tolerance}"
-    if tolerance is None:
-        height, why = np.fmax.accumulate(abs(regret), -1), f"enough to show on the {name} curve"
-        limit = np.maximum(VISIBLE * height, NEGLIGIBLE * (abs(loss) + abs(loss - regret)) + 1e-9)
-    if (loose := (gap > limit) | np.isnan(gap) & np.isfinite(loss)).any():
-        worst = np.broadcast_to(gap, loose.shape)[loose].max()
-        yield f"the best decision in hindsight is certified only to a gap of {worst:.1e}, which is {why}"

@@ -50,6 +50,12 @@ def unoptimised():
     jax.config.update("jax_disable_most_optimizations", False)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _unoptimised_doctests(request):
+    if request.path.is_relative_to(Path(__file__).with_name("oco_jax")):
+        request.getfixturevalue("unoptimised")
+
+
 @pytest.fixture
 def x64():
     with jax.enable_x64(True):
