@@ -34,6 +34,15 @@ def clipped(y: Array, low: ArrayLike, high: ArrayLike) -> Array:
     return jnp.where(y < low, low, y)
 
 
+def normalised(weights: Array) -> Array:
+    """The weights over their sum, by one division."""
+    return weights * (1 / weights.sum())
+
+
+def softmax(scores: Array) -> Array:
+    return normalised(jnp.exp(scores - lax.stop_gradient(scores.max())))
+
+
 def choose(condition: ArrayLike, if_true: Any, if_false: Any) -> Any:
     """`jnp.where` for pytrees."""
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), if_true, if_false)

@@ -9,7 +9,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from oco_jax.core import random
-from oco_jax.core.numerics import dot, rounding, traced_once
+from oco_jax.core.numerics import dot, normalised, rounding, traced_once
 from oco_jax.core.roles import InnerBall
 from oco_jax.domains.mixtures import Mixtures
 from oco_jax.domains.points import as_point, vertex
@@ -69,8 +69,7 @@ class Simplex(Mixtures):
         return totals - lax.stop_gradient(totals.min())
 
     def softmax(self, scores: Array) -> Array:
-        weights = jnp.exp(scores)
-        return weights * (1 / weights.sum())
+        return normalised(jnp.exp(scores))
 
 
 @jax.custom_jvp

@@ -100,7 +100,7 @@ class CpuKernel:
         count = rows if down_rows else columns
         # A small state waits on its own latency, which independent vectors fill.
         elements = sum(var.size for var in stages.groups["state"])
-        vectors = 4 if elements <= 12 else 2 if elements <= 128 else 1
+        vectors = 4 if elements <= 12 else 2 if elements <= 256 else 1
         while vectors > 1 and -count % (vectors * width) > count // 4:
             vectors //= 2
         lanes = vectors * width if count > 1 else 1

@@ -9,7 +9,7 @@ from jax.nn import log_softmax
 from jax.typing import ArrayLike
 
 from oco_jax.core.fields import NonNegative, Share
-from oco_jax.core.numerics import Total, dot, ratio
+from oco_jax.core.numerics import Total, dot, normalised, ratio
 from oco_jax.core.roles import Learner, Round
 from oco_jax.domains import Mixtures
 from oco_jax.errors import InputError
@@ -121,8 +121,7 @@ class AdaHedge(Learner):
         return jnp.exp(-ratio(behind, temperature)), temperature
 
     def decide(self, state: tuple[Array, Total], now: Round) -> Array:
-        weights, _ = self._weights(*state)
-        return weights / weights.sum()
+        return normalised(self._weights(*state)[0])
 
     def update(self, state: tuple[Array, Total], now: Round, gradient: Array) -> tuple[Array, Total]:
         (behind, gaps), losses = state, gradient - gradient.min()
@@ -186,8 +185,7 @@ class FixedShare(Learner):
         return jnp.full(now.dim, -math.log(now.dim))  # logarithms, which a share of 0 cannot let underflow for good
 
     def decide(self, logarithms: Array, now: Round) -> Array:
-        weights = jnp.exp(logarithms)
-        return weights / weights.sum()
+        return normalised(jnp.exp(logarithms))
 
     def update(self, logarithms: Array, now: Round, gradient: Array) -> Array:
         stepped, share = log_softmax(logarithms - self._step(now) * (gradient - gradient.min())), self._share(now)

@@ -3,12 +3,11 @@
 import math
 from typing import Any, ClassVar, Self
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from oco_jax.core.numerics import Total, ratio
+from oco_jax.core.numerics import Total, ratio, softmax
 from oco_jax.core.roles import Learner, Round
 from oco_jax.learners.checks import check_matrix_fits, fixed_horizon
 from oco_jax.learners.committee import LipschitzCommittee
@@ -45,7 +44,7 @@ class TiltedWeights(Learner):
         return Total.lean(log_prior(now.dim) - math.log(2) * jnp.arange(now.dim))
 
     def decide(self, logarithms: Total, now: Round) -> Array:
-        return jax.nn.softmax(logarithms.high)
+        return softmax(logarithms.high)
 
     def update(self, logarithms: Total, now: Round, losses: Array) -> Total:
         z = _rates(jnp.arange(now.dim), now.constants.spread) * losses

@@ -3,12 +3,11 @@
 import math
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from oco_jax.core.numerics import Total, ratio
+from oco_jax.core.numerics import Total, ratio, softmax
 from oco_jax.core.roles import Learner, Round
 from oco_jax.domains import Simplex
 from oco_jax.learners.schedules import travel
@@ -30,7 +29,7 @@ class PriorHedge(Learner):
         return jnp.zeros(now.dim)
 
     def decide(self, behind: Array, now: Round) -> Array:
-        return jax.nn.softmax(log_prior(now.dim) - self.rate(now) * behind)
+        return softmax(log_prior(now.dim) - self.rate(now) * behind)
 
     def update(self, behind: Array, now: Round, losses: Array) -> Array:
         return Simplex().behind(behind + losses)
@@ -56,7 +55,7 @@ class SelfTunedHedge(Learner):
     def decide(self, state: tuple[Array, Total], now: Round) -> Array:
         squares, gain = self.miss**2 + state[1].high, 2 * math.sqrt(math.log(now.dim))
         rate = gain / jnp.maximum(jnp.sqrt(jnp.where(squares == 0, 1, squares)), gain * self.inertia)
-        return jax.nn.softmax(-rate * (state[0] if now.context is None else state[0] + now.context))
+        return softmax(-rate * (state[0] if now.context is None else state[0] + now.context))
 
     def update(self, state: tuple[Array, Total], now: Round, losses: Array) -> tuple[Array, Total]:
         missed = jnp.ptp(losses if now.context is None else losses - now.context)

@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 
 from oco_jax.core import random
 from oco_jax.core.fields import NonNegative, Positive, Share
-from oco_jax.core.numerics import dot
+from oco_jax.core.numerics import dot, softmax
 from oco_jax.core.roles import Learner, Round
 from oco_jax.errors import InputError
 from oco_jax.learners.checks import check_matrix_fits, require
@@ -57,7 +57,7 @@ class BuyAndHold(Investor):
         return jnp.zeros(now.dim)
 
     def decide(self, log_wealth: Array, now: Round) -> Array:
-        return jax.nn.softmax(log_wealth)
+        return softmax(log_wealth)
 
     def update(self, log_wealth: Array, now: Round, loss: LogWealth) -> Array:
         return grown(log_wealth, loss.relatives)

@@ -9,7 +9,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from oco_jax.core.fields import Share
-from oco_jax.core.numerics import ratio
+from oco_jax.core.numerics import ratio, softmax
 from oco_jax.core.roles import Round
 from oco_jax.learners.portfolios import Investor, grown
 from oco_jax.learners.schedules import Scheduled, travel
@@ -53,7 +53,7 @@ class SoftBayes(Scheduled, Investor):
         return jnp.zeros(now.dim)
 
     def decide(self, log_weights: Array, now: Round) -> Array:
-        return jax.nn.softmax(log_weights)
+        return softmax(log_weights)
 
     def update(self, log_weights: Array, now: Round, gradient: Array) -> Array:
         step, following = (jnp.minimum(self.step(now.replace(t=t)), 1) for t in (now.t, now.t + 1))
