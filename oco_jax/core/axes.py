@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from decimal import Context, Decimal, localcontext
 from typing import Any
 
+import jax
 import numpy as np
 
 from oco_jax.errors import InputError
@@ -89,6 +90,10 @@ def _spaced(
 def _check_count(kind: str, count: float) -> None:
     if not 1 <= count <= MAX_VALUES:
         raise InputError(f"{kind} needs 1 to {MAX_VALUES:,} values, not {count:,}")
+
+
+def has_axes(tree: Any) -> bool:
+    return any(isinstance(leaf, Axis) for leaf in jax.tree.leaves(tree))
 
 
 def values_of(field: Any) -> tuple[Any, ...]:

@@ -45,6 +45,9 @@ class EstimatedWeights(ExponentialWeights):
 
     bound_holds: ClassVar[Any] = "in expectation"
 
+    def variance(self, now: Round) -> tuple[Any, Any]:
+        return now.dim / 2, loss_span(now)
+
     @property
     def constants_needed(self) -> tuple[str, ...]:
         return "min_loss", "max_loss"
@@ -76,9 +79,6 @@ class EXP3(EstimatedWeights):
     mixing: Share = 0.0
 
     feedback: ClassVar[Any] = "values"
-
-    def variance(self, now: Round) -> tuple[Any, Any]:
-        return now.dim / 2, loss_span(now)
 
     def decide(self, behind: Array, now: Round) -> Any:
         return drawn_arm((1 - self.mixing) * super().decide(behind, now) + self.mixing / now.dim, now)
@@ -118,9 +118,6 @@ class EXP3IX(EstimatedWeights):
         super().prepare(now)
         require(self, "exploration", now, *self.constants_needed)
         return self
-
-    def variance(self, now: Round) -> tuple[Any, Any]:
-        return now.dim / 2, loss_span(now)
 
     def _gammas(self, now: Round) -> Scheduled:
         """A learner whose steps are the gamma_t."""

@@ -9,6 +9,10 @@ from oco_jax.errors import InputError
 MAX_MATRIX_DIM = 4096
 
 
+def has_reach(now: Round) -> bool:
+    return now.domain.bounded or (now.competitors is not None and now.competitors.bounded)
+
+
 def require(learner: Learner, field: str | None, now: Round, *constants: str, setting: str = "") -> None:
     """Refuse a default for `field` that rests on a constant, or a "diameter" or "reach", that the game lacks."""
     if field is not None and all(x is not None for x in values_of(getattr(learner, field))):
@@ -16,9 +20,7 @@ def require(learner: Learner, field: str | None, now: Round, *constants: str, se
     start = f"{type(learner).__name__}{setting} " + (f"has no default {field}" if field else "cannot be tuned")
     for name in constants:
         if name in ("diameter", "reach"):
-            if not (
-                now.domain.bounded or (name == "reach" and now.competitors is not None and now.competitors.bounded)
-            ):
+            if not (has_reach(now) if name == "reach" else now.domain.bounded):
                 advice = [f"give {field}"] * bool(field) + ["bound the game's `competitors`"] * (name == "reach")
                 raise InputError(f"{start} on an unbounded domain" + "; " * bool(advice) + ", or ".join(advice))
         elif not is_traced(value := getattr(now.constants, name)) and Constants.vacuous(name) in values_of(value):

@@ -12,6 +12,7 @@ from jax.typing import ArrayLike
 
 from oco_jax.core.numerics import dot
 from oco_jax.core.roles import Decision, Learner, Loss, Round
+from oco_jax.core.roles.loss import FEEDBACK
 from oco_jax.domains import Simplex
 from oco_jax.environments.sleeping import Abstaining
 from oco_jax.learners.checks import check_member, check_vectors, require
@@ -92,8 +93,7 @@ class Committee(Learner):
         loss = feedback if self.feedback == "loss" else Linear(feedback, -dot(feedback, now.decision.point))
 
         def taught(base: Learner, own: Round, before: Any, decision: Decision) -> Any:
-            told = loss if base.feedback == "loss" else loss.gradient(decision.point)
-            return base.update(before, own.replace(decision=decision), told)
+            return base.update(before, own.replace(decision=decision), FEEDBACK[base.feedback](loss, decision))
 
         (meta, mixing), scores = self._meta(now, guesses), self.scores(proposed.point, state.memory, now, loss)
         mixed = meta.update(state.meta, mixing.replace(decision=weights), scores)

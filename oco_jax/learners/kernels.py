@@ -61,4 +61,4 @@ class KernelOGD(OGD):
         return now.domain.project(function._replace(points=points, weights=weights, squared_norm=squared_norm))
 
     def bound(self, now: Round) -> ArrayLike:
-        return super().bound(now)
+        return super().bound(now)  # a subclass with another `update` inherits no bound

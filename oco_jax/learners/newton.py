@@ -10,7 +10,7 @@ from oco_jax.core.fields import Positive
 from oco_jax.core.numerics import Total, dot, ratio
 from oco_jax.core.roles import Learner, Round
 from oco_jax.errors import InputError
-from oco_jax.learners.checks import check_matrix_fits, check_vectors, require
+from oco_jax.learners.checks import check_matrix_fits, check_vectors, has_reach, require
 from oco_jax.losses import Prediction
 from oco_jax.solvers.proximal import newton_step
 
@@ -125,15 +125,12 @@ class VAW(Learner):
             raise InputError('VAW needs predictions under the square loss, as from Supervised with loss "square"')
         if not now.domain.whole:
             raise InputError("VAW plays on an Unconstrained domain; give the bounded set as the game's `competitors`")
-        if self._has_reach(now):
+        if has_reach(now):
             require(self, "ridge", now, "target_bound")
         return self
 
-    def _has_reach(self, now: Round) -> bool:
-        return now.competitors is not None and now.competitors.bounded
-
     def _ridge(self, now: Round) -> Any:
-        if self.ridge is not None or not self._has_reach(now):
+        if self.ridge is not None or not has_reach(now):
             return 1.0 if self.ridge is None else self.ridge
         tuned = ratio(now.constants.target_bound, now.reach) ** 2
         return jnp.where(tuned > 0, tuned, 1)

@@ -8,6 +8,7 @@ import numpy as np
 from oco_jax.core.fields import Numbers
 from oco_jax.core.roles import Learner, Round
 from oco_jax.errors import InputError
+from oco_jax.learners.checks import fixed_horizon
 from oco_jax.learners.schedules import Stepped
 from oco_jax.learners.wrappers import Wrapper
 
@@ -36,9 +37,7 @@ class PerRound(Wrapper):
     def prepare(self, now: Round) -> Self:
         if "step_size" not in self.learner._rules:
             raise InputError(f"PerRound needs a learner with a step_size, and {type(self.learner).__name__} has none")
-        if not isinstance(now.horizon, int):
-            raise InputError("PerRound needs a fixed horizon")
-        if (count := np.shape(self.step_sizes)[0]) < now.horizon:
+        if (count := np.shape(self.step_sizes)[0]) < fixed_horizon(self, now):
             raise InputError(f"PerRound: step_sizes has {count:,} entries, but the horizon is {now.horizon:,}")
         constant = {"schedule": "constant"} if isinstance(self.learner, Stepped) else {}
         return self.replace(learner=self.learner.replace(step_size=1.0, **constant).prepare(now))

@@ -9,7 +9,7 @@ from jax.typing import ArrayLike
 from oco_jax.core.numerics import dot, unit
 from oco_jax.core.roles import Decision, Round
 from oco_jax.domains import Unconstrained
-from oco_jax.learners.checks import check_gradients, check_vectors
+from oco_jax.learners.checks import check_gradients, check_vectors, has_reach
 from oco_jax.learners.rounds import linear_round
 from oco_jax.learners.wrappers import Wrapper, as_decision
 
@@ -50,9 +50,9 @@ class Constrained(Wrapper):
     """
 
     def inner(self, now: Round) -> Round:
-        bounded = now.domain.bounded or (now.competitors is not None and now.competitors.bounded)
-        space = now.replace(domain=Unconstrained(), competitors=Unconstrained().within(now.reach) if bounded else None)
-        return linear_round(space.replace(penalty=None), gradient_bound=now.constants.gradient_bound)
+        competitors = Unconstrained().within(now.reach) if has_reach(now) else None
+        space = now.replace(domain=Unconstrained(), competitors=competitors, penalty=None)
+        return linear_round(space, gradient_bound=now.constants.gradient_bound)
 
     def prepare(self, now: Round) -> Self:
         check_vectors(now)

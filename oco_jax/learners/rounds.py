@@ -3,12 +3,15 @@
 import math
 from typing import Any
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from oco_jax.core.axes import values_of
 from oco_jax.core.fields import is_traced
-from oco_jax.core.roles import Constants, Loss, Round
+from oco_jax.core.roles import Constants, Decision, Learner, Loss, Round
+from oco_jax.core.roles.loss import FEEDBACK
 from oco_jax.losses import Linear
 
 
@@ -20,6 +23,12 @@ def linear_round(now: Round, **constants: Any) -> Round:
 def tangent_round(now: Round) -> Round:
     """The round of linear losses that are no steeper than the game's."""
     return linear_round(now, gradient_bound=now.constants.gradient_bound, spread=now.constants.spread)
+
+
+def opening_round(now: Round, learner: Learner, loss: Loss) -> Round:
+    """The round for the `init` of a learner that is to be told of losses like this one."""
+    blank = jax.eval_shape(FEEDBACK[learner.feedback], loss, Decision(jnp.zeros(now.dim)))
+    return now.replace(blank_feedback=jax.tree.map(jnp.zeros_like, blank))
 
 
 def raised(constant: Any, slope: Any, length: Any = 1.0) -> Any:

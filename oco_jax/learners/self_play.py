@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from typing import Any, Self
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
@@ -16,6 +15,8 @@ from oco_jax.core.roles.loss import FEEDBACK
 from oco_jax.domains import Product
 from oco_jax.errors import InputError
 from oco_jax.learners.checks import check_vectors
+from oco_jax.learners.rounds import opening_round
+from oco_jax.learners.wrappers import as_decision
 from oco_jax.losses import Linear
 
 
@@ -66,15 +67,11 @@ class SelfPlay(Learner):
             yield learner.prepare(own), own
 
     def init(self, now: Round) -> list[Any]:
-        def first(learner: Learner, own: Round) -> Any:
-            blank = jax.eval_shape(FEEDBACK[learner.feedback], own.any_loss, Decision(jnp.zeros(own.dim)))
-            return learner.init(own.replace(blank_feedback=jax.tree.map(jnp.zeros_like, blank)))
-
-        return [first(*player) for player in self._players(now)]
+        return [learner.init(opening_round(own, learner, own.any_loss)) for learner, own in self._players(now)]
 
     def decide(self, states: list[Any], now: Round) -> Decision:
         chosen = [learner.decide(state, own) for (learner, own), state in zip(self._players(now), states, strict=True)]
-        moves = [x if isinstance(x, Decision) else Decision(x) for x in chosen]
+        moves = list(map(as_decision, chosen))
         mean = jnp.concatenate([x.point if x.mean is None else x.mean for x in moves])
         return Decision(jnp.concatenate([x.point for x in moves]), mean=mean, memo=moves)
 

@@ -3,17 +3,16 @@
 import math
 from typing import Any, ClassVar, Self
 
-import jax
-import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
 from oco_jax.core import random
 from oco_jax.core.roles import Constants, Decision, Learner, Round
+from oco_jax.core.roles.loss import FEEDBACK
 from oco_jax.domains import ElasticNet, SquaredL2
 from oco_jax.errors import InputError
 from oco_jax.learners.checks import check_gradients, check_vectors
-from oco_jax.learners.rounds import Convex, raised
+from oco_jax.learners.rounds import Convex, opening_round, raised
 
 
 def as_decision(choice: Any) -> Decision:
@@ -80,12 +79,8 @@ class Sampled(Wrapper):
         check_vectors(now)
         return super().prepare(now)
 
-    def _feedback(self, loss: Any, x: Any) -> Any:
-        return loss if self.learner.feedback == "loss" else loss.gradient(x)
-
     def init(self, now: Round) -> Any:
-        blank = jax.eval_shape(self._feedback, now.blank_feedback, now.domain.center(now.dim))
-        return super().init(now.replace(blank_feedback=jax.tree.map(jnp.zeros_like, blank)))
+        return super().init(opening_round(now, self.learner, now.blank_feedback))
 
     def decide(self, state: Any, now: Round) -> Decision:
         own = as_decision(super().decide(state, now))
@@ -94,7 +89,7 @@ class Sampled(Wrapper):
 
     def update(self, state: Any, now: Round, loss: Any) -> Any:
         own = now.decision.memo
-        return super().update(state, now.replace(decision=own), self._feedback(loss, own.point))
+        return super().update(state, now.replace(decision=own), FEEDBACK[self.learner.feedback](loss, own))
 
     def bound(self, now: Round) -> ArrayLike:
         return self.learner.bound(now) if now.any_loss.form == "linear" else math.nan

@@ -2,7 +2,6 @@
 
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -15,6 +14,7 @@ from oco_jax.core.roles.measure import RIVAL
 from oco_jax.data import Data, load_table
 from oco_jax.errors import InputError
 from oco_jax.measures.decisions import OfVectors
+from oco_jax.measures.intervals import best_on_stretch
 from oco_jax.solvers.methods import check_solvable
 
 MAX_SOLVED_SEGMENTS = 10_000
@@ -156,7 +156,7 @@ class DynamicRegret(OfVectors):
     def _rival(self, now: Round, loss: Loss) -> Array:
         if self.against != "minimizers":
             return now.truth if self.against == "truth" else jnp.asarray(self.path.values)[now.t - 1]
-        competitors, frozen = now.competitors or now.domain, jax.lax.stop_gradient(loss)
+        competitors, frozen = now.competitors or now.domain, lax.stop_gradient(loss)
         if (empty := loss.empty_sum()) is None:
             return frozen.minimizer(competitors)
         return empty.plus(frozen).minimizer(competitors, now.penalty, 1)
@@ -164,6 +164,4 @@ class DynamicRegret(OfVectors):
     def _closed(self, stats: Any, now: Round) -> Trail:
         """The trail with the segment that ends in this round."""
         trail, so_far, first = stats
-        best = lax.stop_gradient(so_far).minimizer(now.competitors or now.domain, now.penalty, now.t - first + 1)
-        penalty = 0 if now.penalty is None else (now.t - first + 1) * now.penalty(best)
-        return trail.plus(best, so_far.at(best).value + penalty, first == 1)
+        return trail.plus(*best_on_stretch(so_far, now.t - first + 1, now), first == 1)

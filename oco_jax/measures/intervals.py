@@ -28,6 +28,12 @@ def _experts_losses(loss: Loss, now: Round) -> Array:
     return jax.vmap(loss)(jnp.eye(now.dim))
 
 
+def best_on_stretch(so_far: Any, rounds: Array, now: Round) -> tuple[Array, Array]:
+    """The best competitor for a running sum of so many rounds, and what it pays, penalty included."""
+    best = lax.stop_gradient(so_far).minimizer(now.competitors or now.domain, now.penalty, rounds)
+    return best, so_far.at(best).value + (0 if now.penalty is None else rounds * now.penalty(best))
+
+
 class OverIntervals(OfVectors):
     """On a simplex the competitors are single experts. Elsewhere it keeps a running sum from every round on."""
 
@@ -57,9 +63,7 @@ class OverIntervals(OfVectors):
 
         def one(so_far: Any, first: Array) -> tuple[Any, Array]:
             so_far, rounds = choose(first <= now.t, so_far.plus(loss), so_far), jnp.maximum(now.t - first + 1, 1)
-            best = lax.stop_gradient(so_far).minimizer(now.competitors or now.domain, now.penalty, rounds)
-            least = so_far.at(best).value + (0 if now.penalty is None else rounds * now.penalty(best))
-            return so_far, jnp.where(first <= now.t, least, jnp.inf)
+            return so_far, jnp.where(first <= now.t, best_on_stretch(so_far, rounds, now)[1], jnp.inf)
 
         return jax.vmap(one)(sums, jnp.arange(1, now.horizon + 1))
 

@@ -16,7 +16,7 @@ from oco_jax.analysis.limits import Count
 from oco_jax.analysis.paired import compare
 from oco_jax.analysis.summary import checked_level
 from oco_jax.analysis.tuning.chance import has_one_sequence
-from oco_jax.core.axes import Axis
+from oco_jax.core.axes import has_axes
 from oco_jax.core.fields import rule_for
 from oco_jax.core.game import Game
 from oco_jax.core.roles import Learner
@@ -72,7 +72,7 @@ def learn(
     for a paired interval at this `level`. Other options are those of that `sweep`.
     """
     chosen, level, batch = Fields(learner, fields), checked_level(level), rule_for(Count).single("batch", batch)
-    if any(isinstance(leaf, Axis) for leaf in jax.tree.leaves((game, horizon))):
+    if has_axes((game, horizon)):
         raise InputError("`learn` fits one problem, and takes no axes")
     means, judging = Means(engine, device), Sweep(game, {"start": learner}, horizon, seeds, **options)
     held_out = judging.plans["start"].seeds

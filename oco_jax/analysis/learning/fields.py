@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from oco_jax.analysis.limits import unstated_limits
-from oco_jax.core.axes import Axis
+from oco_jax.core.axes import has_axes
 from oco_jax.core.component import Component
 from oco_jax.core.fields import Numbers, is_traced, rule_for
 from oco_jax.core.roles import Learner
@@ -46,7 +46,7 @@ class Fields:
 
     def __init__(self, learner: Learner, names: str | Iterable[str] | None) -> None:
         self.learner, self.named = rule_for(Learner).single("learner", learner), names is not None
-        if is_traced(learner) or any(isinstance(leaf, Axis) for leaf in jax.tree.leaves(learner)):
+        if is_traced(learner) or has_axes(learner):
             raise InputError("learning starts from one setting, with no axes, outside `jit`, `vmap` and `grad`")
         found = dict(_fields(learner))
         if names is not None:

@@ -14,7 +14,7 @@ from oco_jax.analysis.worst_case.evolution import Editor, evolved
 from oco_jax.analysis.worst_case.finding import Finding
 from oco_jax.analysis.worst_case.scoring import Population, Scorer
 from oco_jax.analysis.worst_case.sequence import LossSequence, projected
-from oco_jax.core.axes import Axis
+from oco_jax.core.axes import has_axes
 from oco_jax.core.fields import Dimension, Horizon, Numbers, Real, is_traced, rule_for
 from oco_jax.core.game import Game
 from oco_jax.core.roles import Domain, Learner, Penalty
@@ -95,7 +95,7 @@ class Search:
     ) -> None:
         self.losses = losses = _class_of(losses, gradient_bound, domain)
         parts = learner, losses, domain, competitors, penalty
-        if is_traced(parts) or any(isinstance(leaf, Axis) for leaf in jax.tree.leaves(parts)):
+        if is_traced(parts) or has_axes(parts):
             raise InputError("a search for the worst case takes no axes, and runs outside `jit`, `vmap` and `grad`")
         self.learner: Learner = rule_for(Learner).single("learner", learner)
         self.horizon, dim = rule_for(Horizon).single("horizon", horizon), rule_for(Dimension).single("dim", dim)

@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from oco_jax.analysis.worst_case.classes import BUILT_IN, LossClass
-from oco_jax.core.axes import Axis
+from oco_jax.core.axes import has_axes
 from oco_jax.core.fields import is_traced
 from oco_jax.core.roles import Constants, Domain, Loss
 from oco_jax.data import Data, Table
@@ -49,7 +49,7 @@ class LossSequence(Recorded):
         if self.losses is None:
             vars(self)["losses"] = _class_named_in(table)
         super().__post_init__()
-        if any(isinstance(leaf, Axis) for leaf in jax.tree.leaves(self.losses)):
+        if has_axes(self.losses):
             raise InputError("LossSequence: losses takes no axis")
         if self.dim < 1:
             raise InputError(f"{table.origin} has too few columns for {type(self.losses).__name__}")
