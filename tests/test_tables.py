@@ -159,6 +159,7 @@ def test_a_short_year_may_come_first(read, row):
 def test_large_whole_prices_are_no_dates(read):
     assert read("a,b\n2020,45300\n2024,45310\n2021,45320\n").values.shape == (3, 2)
     assert read("Date,a,b\n2024-01-02,2020,1\n2024-01-03,2024,2\n").values.shape == (2, 2)
+    assert read("Year,a,b\n2020,1411100000.5,1396387127\n2021,1412360000.5,1407563842\n").values.shape == (2, 2)
     assert read("a,b\n202401,1\n202402,2\n", columns=["a"]).values.tolist() == [[202401], [202402]]
 
 

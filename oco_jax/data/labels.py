@@ -131,12 +131,16 @@ def _refuse_likely_labels(table: Table, has_clock: bool) -> None:
     if counting(table.values[:, 0]):
         column = f"the column {table.names[0]!r}" if table.names else "the first column"
         raise InputError(f"{table.origin}: {column} seems to count the rows; name it 'round', {advice}")
-    for n in range(table.values.shape[1]):
-        cells = table.values[:, n]
-        if all(STAMP.fullmatch(str(cell)) for cell in cells) or (n == 0 and not has_clock and _may_be_serial(cells)):
-            raise InputError(
-                f"{table.origin}: column {table.title(n)} may hold dates, such as {cells[0]}; name it 'date', {advice}"
-            )
+    doubtful = [all(STAMP.fullmatch(str(cell)) for cell in table.values[:, n]) for n in range(table.values.shape[1])]
+    if all(doubtful):  # then that is just the size of the data
+        return
+    doubtful[0] |= not has_clock and _may_be_serial(table.values[:, 0])
+    if any(doubtful):
+        n = doubtful.index(True)
+        raise InputError(
+            f"{table.origin}: column {table.title(n)} may hold dates, such as {table.values.item(0, n)}; "
+            f"name it 'date', {advice}"
+        )
 
 
 def _may_be_serial(cells: np.ndarray) -> bool:
