@@ -18,7 +18,7 @@ from oco_jax.engine.result import save
 from oco_jax.engine.sweep import Sweep
 from tests.support import compiles
 
-pytestmark = pytest.mark.filterwarnings("error::oco_jax.UnsettledTuning")
+pytestmark = [pytest.mark.usefixtures("unoptimised"), pytest.mark.filterwarnings("error::oco_jax.UnsettledTuning")]
 GRIDS = [oco.geomspace(*ends, 16) for ends in [(0.001, 10), (0.001, 100), (0.0001, 0.1)]]
 DECADES = oco.geomspace(0.01, 1, 3)
 
