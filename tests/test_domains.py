@@ -409,10 +409,12 @@ def test_costs_that_xla_fuses_into_the_search_still_give_a_path(directed, precis
 def test_a_traced_wedge_has_its_tip_or_nan():
     """Rounding lets a point run on past a sharp tip, as far as the box."""
     tip_of = quick(lambda matrix, limits, g: oco.Polytope(matrix, limits, -1, 1).linear_minimizer(g))
-    for angle, turn, tip in itertools.product([1e-2, 1e-3, 1e-4, 3e-5, 1e-5], np.arange(0.1, 6, 0.5), [0.5, 0.9, 0.99]):
+    angles = [1e-2, 1e-3, 1e-4, 3e-5, 1e-5, 3e-6]
+    for angle, turn, tip in itertools.product(angles, np.arange(0.1, 6, 0.5), [0, 0.5, 0.9, 0.99]):
         along, across = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
         found = np.array(tip_of(angle * along + [across, -across], angle * tip, -along)) @ along
         assert abs(found - tip) < 5e-4 or (np.isnan(found) and angle < 1e-3)
+    assert np.isnan(tip_of(np.array([[1, -1 + 1e-6], [-1 + 1e-6, 1]]), 5e-7, -np.ones(2))).all()
 
 
 def test_a_config_names_a_product_and_its_regret_is_certified(tmp_path):

@@ -117,6 +117,7 @@ def lowest_within(walls: Walls, g: Array, equations: int) -> Array:
     balanced = unexplained <= 4 * _rounding(y) * (abs(y).max() + found.pushes.max())
     allowed = jnp.finfo(y.dtype).eps ** 0.5 * abs(y).sum() * abs(found.x).max()
     proven = (balanced & (_doubt(lax.stop_gradient(walls), found) <= allowed)) | jnp.all(g == 0)
+    proven &= ~_is_past_a_tip(lax.stop_gradient(walls), found.x)
     return jnp.where(proven, found.x + _change(walls, found, found.x, equations), jnp.nan)
 
 
@@ -148,6 +149,21 @@ def _doubt(walls: Walls, found: Search) -> Array:
         return jnp.where(jnp.isfinite(push) & jnp.all(rest == 0), push * jnp.maximum(wall.excess(found.x) + blur, 0), 0)
 
     return blur * found.pushes.sum() + lax.map(cost, walls).max()
+
+
+def _is_past_a_tip(walls: Walls, x: Array) -> Array:
+    """Whether x lies well beyond where two walls cross that the search took for parallel.
+
+    Their sum is a wall too, and shows it: nearly opposite normals add up without rounding.
+    """
+    eps = jnp.finfo(x.dtype).eps
+
+    def with_others(wall: Walls) -> Array:
+        sums = Walls(walls.normals + wall.normals, walls.limits + wall.limits)
+        blur = 2 * eps * (dot(abs(wall.normals), abs(x)) + abs(wall.limits))
+        return jnp.any(sums.excess(x) > blur + eps**0.5 * abs(sums.normals).sum(1) * abs(x).max())
+
+    return lax.map(with_others, walls).any()
 
 
 @jax.jit
