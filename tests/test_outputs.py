@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 import oco_jax as oco
 from oco_jax.cli import app
+from oco_jax.config.verifying import _compared
 
 pytestmark = pytest.mark.usefixtures("unoptimised")
 
@@ -177,3 +178,9 @@ def test_a_tuned_config_and_a_result_from_python_verify(study):
     assert oco_("run", "tuned.toml", "--out", "hindsight").exit_code == oco_("report", "hindsight").exit_code == 0
     for result in ("tuned", "python.nc"):
         assert oco_("verify", result, "--seeds", "2").stdout.endswith("Verdict: identical\n")
+
+
+@pytest.mark.parametrize(("change", "verdict"), [(3e-16, "within tolerance"), (1e-6, "different")])
+def test_a_loss_that_is_only_rounding_is_judged_by_the_size_of_the_regret(change, verdict):
+    old = xr.Dataset({"loss": ("round", [0, 1e-16]), "regret": ("round", [1, 1.4])}, {"round": [1, 2]})
+    assert _compared(old, old.assign(loss=old["loss"] + change), 1e-9)[0] == verdict

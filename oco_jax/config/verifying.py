@@ -15,7 +15,7 @@ from oco_jax.errors import InputError
 
 Verdict = Literal["identical", "within tolerance", "different"]
 VERDICTS: tuple[Verdict, ...] = ("identical", "within tolerance", "different")
-TOLERANCES = {"float64": 1e-9, "float32": 1e-4}  # of a curve's largest value, or the loss's if it is a regret
+TOLERANCES = {"float64": 1e-9, "float32": 1e-4}  # of a curve's largest value; loss and regret add each other's
 
 
 class Finding(NamedTuple):
@@ -120,4 +120,6 @@ def _allowed(name: str, old: xr.Dataset, new: xr.Dataset, tolerance: float) -> x
         allowed = tolerance * (largest(name) + largest(f"{prefix}loss").fillna(0)) + gaps
         rounds = old["round"].values[-1] if prefix else old["round"]
         return (allowed / rounds if name == f"{prefix}average_regret" else allowed).variable
+    if name == f"{prefix}loss" and f"{prefix}regret" in old:  # against some adversaries it is nothing but rounding
+        return (tolerance * (largest(name) + largest(f"{prefix}regret").fillna(0))).variable
     return (tolerance * largest(name)).variable
