@@ -1,4 +1,6 @@
 import functools
+import gc
+import weakref
 from unittest import mock
 
 import cvxpy as cp
@@ -10,6 +12,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import oco_jax as oco
 from oco_jax.engine import hindsight
+from oco_jax.engine.match import first_round
+from oco_jax.engine.prepare import prepared
+from oco_jax.engine.request import Request
 from oco_jax.engine.work import solving
 from oco_jax.solvers import convex, history
 from oco_jax.solvers.history import History
@@ -187,3 +192,43 @@ def test_solves_in_lanes_agree_with_xlas_and_are_the_same_alone(name):
     if name == "segments":
         assert_allclose(found["dynamic_regret"], expected["dynamic_regret"], atol=1e-8)
     assert_array_equal(sweep([9])["best_loss"], found["best_loss"].sel(seed=[9]))
+
+
+def test_the_comparator_reads_a_loss_class_that_was_defined_again():
+    notebook = {}
+
+    class Mine(oco.Environment):
+        dim: int = 1
+
+        def draw(self, state, t, key):
+            return state, notebook["Loss"](jnp.ones(1))
+
+    for fee in (0, 1):
+
+        class Loss(oco.Loss):
+            target: jax.Array
+
+            def __call__(self, x, fee=fee):
+                return ((x - self.target) ** 2).sum() + fee
+
+        notebook["Loss"] = Loss
+        match = prepared(oco.Game(Mine(), oco.Ball()), oco.Fixed(), 2, Request()).without_learner()
+        assert match.produce(match.open(), first_round())[1].draw(jnp.ones(1)) == fee
+
+
+def test_tracing_a_users_code_again_keeps_none_of_its_arrays():
+    made = []
+
+    class Mine(oco.Environment):
+        dim: int = 2
+
+        def draw(self, state, t, key):
+            made.append(weakref.ref(table := np.ones((50, 2), "float32")))
+            return state, oco.Linear(jax.lax.dynamic_index_in_dim(table, t, keepdims=False))
+
+    def alive():
+        prepared(oco.Game(Mine(), oco.Ball()), oco.Fixed(), 2, Request())
+        gc.collect()
+        return sum(table() is not None for table in made)
+
+    assert alive() == alive()

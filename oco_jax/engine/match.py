@@ -18,6 +18,8 @@ from oco_jax.core.roles.measure import RIVAL
 from oco_jax.errors import InputError
 from oco_jax.measures import DynamicRegret
 
+_UNSEEN = "unseen"  # in place of a digest
+
 
 class World(NamedTuple):
     """The state that does not depend on the learner."""
@@ -45,6 +47,17 @@ class Player(NamedTuple):
     held: Any = None  # the portfolio, on a market with fees
 
 
+def _remembered(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Traced once for each digest of the user's code."""
+    once = traced_once(method)
+
+    @functools.wraps(method)
+    def either(match: "Match", *arguments: Any) -> Any:
+        return (method if match.game_code == _UNSEEN else once)(match, *arguments)
+
+    return either
+
+
 class Match(Component):
     """`open`, `produce` and `note` are the part of a round that all learners share.
 
@@ -68,6 +81,10 @@ class Match(Component):
     def without_learner(self) -> "Match":
         return self.replace(learner=None, code="", measures=())
 
+    def afresh(self) -> "Match":
+        """A match that runs the user's code as it is now. JAX keeps no trace of its methods, nor what they capture."""
+        return self.replace(game_code=_UNSEEN)
+
     def now(self, t: Any, constants: Constants, context: Any = None) -> Round:
         game, t = self.game, jnp.asarray(t, int)
         key = round_key(self.seed, Role.LEARNER, t)
@@ -84,7 +101,7 @@ class Match(Component):
         moving = [measure for measure in self.measures if isinstance(measure, DynamicRegret)]
         return [measure for measure in moving if measure.is_solved(self.loss_kind, self.game.penalty)]
 
-    @traced_once
+    @_remembered
     def open(self) -> World:
         constants = jax.tree.map(lambda x: jnp.asarray(x, float), self.game.known_constants())
         chance, adversary = self.game.environment.init(round_key(self.seed, Role.ENVIRONMENT, 0))
@@ -96,11 +113,11 @@ class Match(Component):
         after, dealt = self._deal(world, t)
         return _like(world, after), dealt
 
-    @traced_once
+    @_remembered
     def note(self, world: World, t: Array) -> dict[str, Any]:
         return self._report(world.stats, self.now(t, world.constants), shared=True)
 
-    @traced_once
+    @_remembered
     def start(self, world: World) -> Player:
         assert self.learner is not None
         dealt = jax.tree.map(jnp.zeros_like, jax.eval_shape(self._deal, world, first_round())[1])
@@ -127,7 +144,7 @@ class Match(Component):
         bare = self.replace(measures=())
         return self._loss_at_center(world, bare._deal(world._replace(stats=[]), first_round())[1])
 
-    @traced_once
+    @_remembered
     def _deal(self, world: World, t: Array) -> tuple[World, Dealt]:
         environment = self.game.environment
         with jax.default_matmul_precision("highest"):
@@ -140,7 +157,7 @@ class Match(Component):
             stats = self._record(world.stats, now, loss, None, shared=True)
         return World(world.constants, chance, adversary, stats), Dealt(context, loss)
 
-    @traced_once
+    @_remembered
     def _play(self, player: Player, dealt: Dealt, t: Array) -> Player:
         assert self.learner is not None
         now, adversary, loss = self.now(t, player.constants, dealt.context), player.adversary, dealt.draw

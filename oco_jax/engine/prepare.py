@@ -1,7 +1,6 @@
 """The Python step before any compile: settle the horizon and the comparator, and refuse what cannot work."""
 
-import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -49,13 +48,17 @@ def prepared(game: Game, learner: Learner, horizon: int | None, request: Request
         domain.check_axes(environment.dim)
 
     match = Match(sample, None, np.uint32(0), environment.horizon(horizon))
-    match = match.replace(game_code=_digest(_any_loss, match) if _has_users_code(game) else "")
-    match = equipped(match, _cached_loss.eval_shape(match)[0], request)
+    if _has_users_code(game):  # a digest does not show the loss's class, which may have been defined again
+        loss, _ = jax.eval_shape(lambda match: _any_loss(match), match.afresh())
+        match = match.replace(game_code=digest(_any_loss, match.afresh()))
+    else:
+        loss, _ = _cached_loss.eval_shape(match)
+    match = equipped(match, loss, request)
     try:
         learner = _fitted(learner, match, game)
         trial = match.replace(learner=_first_values(learner))
         if _has_users_code((game, learner, match.measures)):
-            match = match.replace(code=_digest(_any_round, trial))
+            match = match.replace(code=digest(_any_round, trial.afresh()))
         else:  # tracing a round finds the mismatches that nothing refused above
             _cached_round.eval_shape(trial)
     except InputError as error:
@@ -98,11 +101,6 @@ def _has_users_code(tree: Any) -> bool:
         return not type(node).__module__.startswith("oco_jax.") or _has_users_code(fields)
 
     return any(map(is_users, jax.tree.leaves(tree, is_leaf=lambda x: isinstance(x, Component) or callable(x))))
-
-
-def _digest(function: Callable[[Match], Any], match: Match) -> str:
-    """Of the user's code as it is now: JAX has no trace of a match with a new `code`."""
-    return digest(function, match.replace(code=uuid.uuid4().hex))
 
 
 def _any_loss(match: Match) -> Any:

@@ -45,7 +45,7 @@ class Solving(Task):
             return resume(*start(match, spans, self.played_in_x64), match, spans, self.played_in_x64)
 
         with jax.enable_x64(True):
-            return digest(whole, self.table.one(0).without_learner(), self.spans)
+            return digest(whole, self.table.one(0).without_learner().afresh(), self.spans)
 
     @functools.cached_property
     def family(self) -> str:
