@@ -232,3 +232,10 @@ def test_tracing_a_users_code_again_keeps_none_of_its_arrays():
         return sum(table() is not None for table in made)
 
     assert alive() == alive()
+
+
+@pytest.mark.parametrize(("loss", "in_lanes"), [("logistic", True), ("hinge", False)])
+def test_a_solve_of_many_passes_is_left_to_the_engine_that_can_pause(loss, in_lanes):
+    match = prepared(oco.Game(oco.SyntheticClassification(20, loss=loss)), oco.Fixed(), 20_000, Request())
+    lasts = np.arange(1, 51) * 400
+    assert solving.suits_lanes(match, (np.ones_like(lasts), lasts)) == in_lanes

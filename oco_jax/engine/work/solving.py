@@ -34,7 +34,7 @@ class Solving(Task):
         self.table, self.spans, self.played_in_x64 = table, spans, played_in_x64
         environment = table.one(0).game.environment
         self.seeds = table.seeds if environment.random else np.zeros(1, np.uint32)
-        self.fuses = fuses and environment.random and suits_lanes(environment.dim, table.match.horizon, spans)
+        self.fuses = fuses and environment.random and suits_lanes(table.one(0), spans)
         self.rows = table.problems * len(self.seeds)
         # The solver reads parts of a user's loss or domain that no round does, and they may have been edited.
         self.code = self._digest() if table.match.game_code else ""
@@ -116,10 +116,12 @@ class Solve:
         return State(self.block.rows, self.block.columns, self.legs, [x[None] for x in as_arrays(self.progress)], [])
 
 
-def suits_lanes(dim: int, horizon: int, spans: tuple[np.ndarray, np.ndarray]) -> bool:
+def suits_lanes(match: Match, spans: tuple[np.ndarray, np.ndarray]) -> bool:
     """Whether XLA's overhead would outweigh the arithmetic, the losses fit in cache, and one leg will do."""
-    rounds_read = (spans[1] - spans[0] + 1).sum(dtype=float)
-    return dim <= 24 and horizon * dim <= 2**19 and rounds_read * (dim**2 + 100) <= 1e9
+    dim, rounds = match.game.environment.dim, (spans[1] - spans[0] + 1).sum(dtype=float)
+    # Compared with a smooth loss. An unknown one may need the ellipsoid method.
+    passes = {"kinked": 10, "unknown": 10 + 3 * dim**2}.get(match.loss_kind.form, 1)
+    return dim <= 24 and match.horizon * dim <= 2**19 and passes * rounds * (dim**2 + 100) <= 1e9
 
 
 class SolveInLanes(Solve):
