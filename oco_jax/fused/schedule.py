@@ -39,7 +39,7 @@ def schedule(graph: Graph, overwritable: Collection[Var] = (), varying: Collecti
         out = op.outputs[0]
         if out in computed and (len(loops[out]) > 1 or out in repeated or views[out] > MAX_VIEWS):
             stored.add(out)
-        deferred = _is_lazy(op) and bool(out.shape) and out not in stored
+        deferred = is_lazy(op) and bool(out.shape) and out not in stored
         for var in op.inputs:
             if deferred:  # a view reads at indices of its own, which counts as another loop
                 loops[var] |= {(when, (id(op), loop) if op.name in VIEWS else loop) for when, loop in loops[out]}
@@ -98,7 +98,8 @@ def _is_whole_reduction(op: Op) -> bool:
     return op.name in FOLDS and not op.outputs[0].shape
 
 
-def _is_lazy(op: Op) -> bool:
+def is_lazy(op: Op) -> bool:
+    """Whether its elements can be computed where they are read."""
     return op.name in ELEMENTWISE or op.name in VIEWS
 
 
@@ -116,4 +117,4 @@ def _reads_repeatedly(op: Op, var: Var) -> bool:
     if op.name == "dot_general":
         (summed, _), _ = op.params["dimension_numbers"]
         return op.outputs[0].size * math.prod(op.inputs[0].shape[axis] for axis in summed) > var.size
-    return op.outputs[0].size > var.size if _is_lazy(op) else op.name in ("while", "scan")
+    return op.outputs[0].size > var.size if is_lazy(op) else op.name in ("while", "scan")

@@ -9,6 +9,7 @@ from itertools import compress
 from oco_jax.fused.elementwise import ELEMENTWISE
 from oco_jax.fused.graph import Graph, Op, Var, downstream, pruned
 from oco_jax.fused.indexing import VIEWS
+from oco_jax.fused.schedule import is_lazy
 
 MAX_STACKED_BYTES = 2**16  # what the early half of a scan may leave for the late one
 REPEATS = {"broadcast_in_dim", "iota"}
@@ -27,7 +28,10 @@ def peeled(graph: Graph, late: Sequence[bool]) -> Graph:
 
 
 def peeled_loop(body: Graph, late: Sequence[bool], first: int, count: int) -> tuple[Graph, list[bool]]:
-    """For a body whose first `count` outputs become its inputs from `first` on. Also gives the inputs that get late."""
+    """The same for a loop's body, and which of its inputs are late after any number of passes.
+
+    Its first `count` outputs become its inputs from `first` on.
+    """
     graph, grown = peeled(body, late), list(late)
     reached = downstream(graph, late)
     for n, var in enumerate(body.outputs[:count], first):
@@ -41,24 +45,26 @@ def cut(graph: Graph, late: Collection[Var], at_hand: Collection[Var]) -> tuple[
     Those are the ones that make `late` values, and any early ones that cost less to repeat than to store.
     """
     repeats = {op.outputs[0] for op in graph.ops if op.name in REPEATS}
-    read_whole, ops = dict.fromkeys(graph.outputs, True), []
+    # The values that the operations so far need from earlier ones, and whether all their elements are read.
+    needed, ops = dict.fromkeys(graph.outputs, True), []
     for op in reversed(graph.ops):
-        if not any(var in read_whole for var in op.outputs):
+        if not any(var in needed for var in op.outputs):
             continue
-        out, lazy = op.outputs[0], op.name in ELEMENTWISE or op.name in VIEWS
-        sampled = lazy and bool(out.shape) and not read_whole[out]
+        out = op.outputs[0]
+        sampled = is_lazy(op) and bool(out.shape) and not needed[out]
         spreads = op.name in ELEMENTWISE and out.size > 1 and all(x in repeats or x.size < out.size for x in op.inputs)
         if out in late or op.name in FREE or sampled or spreads:
             ops.append(op)
             for var in op.outputs:
-                read_whole.pop(var, None)
+                needed.pop(var, None)
             for var in op.inputs:
                 partly = op.name == "cond" or sampled or (op.name in VIEWS and out.size < var.size)
-                read_whole[var] = read_whole.get(var, False) or not partly
-    return [var for var in read_whole if var.constant is None and var not in at_hand], ops[::-1]
+                needed[var] = needed.get(var, False) or not partly
+    return [var for var in needed if var.constant is None and var not in at_hand], ops[::-1]
 
 
 def _halves(scan: Op, late: Sequence[bool]) -> list[Op]:
+    """An early scan, which stacks what each of its passes hands on, and a late one that reads those stacks."""
     fixed, carried, length = (scan.params[name] for name in ("fixed", "carried", "length"))
     body, late = peeled_loop(scan.params["body"], late, fixed, carried)
     reached, carry = downstream(body, late), body.inputs[fixed : fixed + carried]
@@ -66,18 +72,24 @@ def _halves(scan: Op, late: Sequence[bool]) -> list[Op]:
     early_outputs = [not flag for flag in late_outputs]
     at_hand = {*body.inputs} - {*compress(carry, early_outputs)}
     handed, rest = cut(body._replace(outputs=[*compress(body.outputs, late_outputs)]), reached, at_hand)
-    stacks = [Var((length, *var.shape), var.dtype) for var in handed]
-    worth_it = any(var.shape or var.dtype.kind == "f" for var in (*handed, *compress(body.outputs, early_outputs)))
-    if not worth_it or sum(var.nbytes for var in stacks) > MAX_STACKED_BYTES:  # a loop's counter alone is not
+    stacks = {var: Var((length, *var.shape), var.dtype) for var in handed}
+    only_counts = not any(x.shape or x.dtype.kind == "f" for x in (*handed, *compress(body.outputs, early_outputs)))
+    if only_counts or sum(stack.nbytes for stack in stacks.values()) > MAX_STACKED_BYTES:
         return [scan]
+    first = _part(scan, body, early_outputs, takes={}, gives=stacks)
+    second = _part(scan, body._replace(ops=rest), late_outputs, takes=stacks, gives={})
+    return [first, second] if second.outputs else [first]
 
-    def half(ops: list[Op], outputs: list[bool], gives: bool) -> Op:
-        own = pruned(Graph([], ops, [*compress(body.outputs, outputs), *handed * gives]))
-        read = {*own.outputs, *(var for op in own.ops for var in op.inputs)} - {*carry}
-        inputs = [var in read or var in {*compress(carry, outputs)} for var in body.inputs]
-        own = own._replace(inputs=[*compress(body.inputs, inputs), *handed * (not gives)])
-        params = scan.params | {"body": own, "fixed": sum(inputs[:fixed]), "carried": sum(outputs[:carried])}
-        operands, results = [*compress(scan.inputs, inputs)], [*compress(scan.outputs, outputs)]
-        return Op("scan", operands + stacks * (not gives), results + stacks * gives, params)
 
-    return [half(body.ops, early_outputs, gives=True), *[half(rest, late_outputs, gives=False)] * any(late_outputs)]
+def _part(scan: Op, body: Graph, outputs: list[bool], takes: dict[Var, Var], gives: dict[Var, Var]) -> Op:
+    """The scan with only the marked outputs. It also `takes` and `gives` some values of a pass, each in its stack."""
+    fixed, carried = scan.params["fixed"], scan.params["carried"]
+    body = pruned(body._replace(outputs=[*compress(body.outputs, outputs), *gives]))
+    read = {*body.outputs, *(var for op in body.ops for var in op.inputs)}
+    inputs = [var in read for var in body.inputs]
+    inputs[fixed : fixed + carried] = outputs[:carried]
+    body = body._replace(inputs=[*compress(body.inputs, inputs), *takes])
+    operands = [*compress(scan.inputs, inputs), *takes.values()]
+    results = [*compress(scan.outputs, outputs), *gives.values()]
+    params = {"body": body, "fixed": sum(inputs[:fixed]), "carried": sum(outputs[:carried])}
+    return Op("scan", operands, results, scan.params | params)
