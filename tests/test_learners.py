@@ -196,6 +196,11 @@ def test_a_mismatch_is_refused_with_its_cause(game, learner, message):
     check_refused(game, learner, message)
 
 
+def test_a_kernel_ball_refuses_linear_losses():
+    with pytest.raises(oco.InputError, match="needs the losses of predictions"):
+        oco.sweep(G(oco.UniformLosses(3), oco.KernelBall()), oco.KernelOGD(), 5)
+
+
 def test_a_fixed_point_must_lie_in_the_domain():
     with pytest.raises(oco.InputError, match=r"the point \[1.0, 1.0, 0.0\] is outside the domain"):
         oco.sweep(BALL, oco.Fixed([1, 1, 0]), 10)

@@ -72,6 +72,9 @@ class KernelBall(Domain):
     def linear_minimizer(self, g: Any) -> Any:
         raise InputError("a KernelBall holds functions, not vectors; play it with KernelOGD")
 
+    def bounding_box(self, dim: int) -> Any:
+        raise InputError("a KernelBall holds functions, and so needs the losses of predictions, such as Supervised has")
+
     def steepness(self, features: Array) -> Array:
         return jnp.sqrt(self.similarity(features, features))
 

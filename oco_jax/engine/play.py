@@ -10,7 +10,7 @@ from jax import Array
 from jax.tree_util import Partial
 from jax.typing import ArrayLike
 
-from oco_jax.core.axes import Axis
+from oco_jax.core.axes import has_axes
 from oco_jax.core.fields import is_traced, rule_for
 from oco_jax.core.game import Game
 from oco_jax.core.numerics import Total
@@ -59,7 +59,7 @@ def play(
     """
     rule_for(Game).single("game", game)
     rule_for(Learner).single("learner", learner)
-    if any(isinstance(leaf, Axis) for leaf in jax.tree.leaves((game, learner, horizon))):
+    if has_axes((game, learner, horizon)):
         raise InputError("`play` takes no axes; use `sweep`, or `jax.vmap` over `play`")
     request = Request.of(measures, comparator, tolerance)
     match = prepared(game, learner, checked_horizon(horizon), request)

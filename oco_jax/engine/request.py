@@ -3,9 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-import jax
-
-from oco_jax.core.axes import Axis
+from oco_jax.core.axes import has_axes
 from oco_jax.core.fields import Positive, rule_for
 from oco_jax.core.roles import Measure
 from oco_jax.errors import InputError, unknown
@@ -60,7 +58,7 @@ class Request(NamedTuple):
     def of(measures: Any, comparator: Any, tolerance: Any) -> "Request":
         listed = list(measures) if isinstance(measures, Iterable) and not isinstance(measures, str) else [measures]
         own = tuple(rule_for(Measure).single("a measure", x) for x in listed if not isinstance(x, str))
-        if any(isinstance(leaf, Axis) for leaf in jax.tree.leaves(own)):
+        if has_axes(own):
             raise InputError("a measure's fields take no axis")
         named = tuple(dict.fromkeys(x for x in listed if isinstance(x, str)))
         for name in named:

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.flatten_util import ravel_pytree
 
-from oco_jax.core.axes import Axis
+from oco_jax.core.axes import has_axes
 from oco_jax.core.fields import Horizon, rule_for
 from oco_jax.core.random import Role, round_key
 from oco_jax.core.roles import Constants, Decision, Domain, Learner, Round
@@ -54,7 +54,7 @@ def to_optax(
     rule_for(Domain).single("domain", domain)
     rule_for(Domain | None).single("competitors", competitors)
     rule_for(Constants).single("constants", constants)
-    if any(isinstance(x, Axis) for x in jax.tree.leaves((learner, domain, constants, competitors))):
+    if has_axes((learner, domain, constants, competitors)):
         raise InputError("to_optax takes no axes; use `jax.vmap`")
 
     def round_of(t: Any, dim: int) -> Round:

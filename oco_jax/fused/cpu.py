@@ -2,7 +2,6 @@
 
 import ctypes
 import functools
-import re
 from collections.abc import Sequence
 
 import llvmlite.binding as llvm
@@ -20,8 +19,6 @@ UNROLL = 8
 ITEM_BYTES = 2**17  # a stretch of items stays in the second-level cache
 MAX_SCRATCH_BYTES = 2**30
 COUNTS = 4  # row tiles, column tiles, slots, segments
-SIGNS_TO_MASK = re.compile(rb"(\xc5|\xc4.)[\x78\x79\x7c\x7d\xf8\xf9\xfc\xfd][\x50\xd7][\xc0-\xff]", re.DOTALL)  # movmsk
-ON_A_HIGH_REGISTER = re.compile(r"movmsk\w+\s+%[xy]mm(1[6-9]|[23]\d)")
 
 
 @functools.cache
@@ -68,22 +65,16 @@ def _advance(tile: Tile, table: Buffer, segments: Value) -> None:
             tile._replace(column=column).observe(stop - 1, slot)
 
 
-def _machine(name: str, features: str) -> llvm.TargetMachine:
-    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(name, features, jit=True)
+def processor() -> tuple[str, str]:
+    """Its name, and the features that we use."""
+    features = llvm.get_host_cpu_features()
+    # With AVX-512's short vectors, LLVM 22 may give `movmsk` a register that it cannot name, and it then silently
+    # reads another. They gain us no speed.
+    return llvm.get_host_cpu_name(), features.flatten() + ",-avx512vl" * ("avx512vl" in features)
 
 
-def machine_code(text: str, name: str, features: str, vectorise: bool) -> bytes:
-    """An object file for the processor of this name.
-
-    LLVM 22 may give `movmsk` one of the registers 16 to 31, which that instruction cannot name, so that it silently
-    reads another. Such code is compiled again without AVX-512's short vectors, which leaves those registers out.
-    """
-    machine = _machine(name, features)
-    code = machine.emit_object(optimised(text, machine, vectorise))
-    suspect = "-avx512vl" not in features and SIGNS_TO_MASK.search(code)  # rare, and saves compiling all code twice
-    if suspect and ON_A_HIGH_REGISTER.search(machine.emit_assembly(optimised(text, machine, vectorise))):
-        return machine_code(text, name, f"{features},-avx512vl", vectorise)
-    return code
+def machine() -> llvm.TargetMachine:
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(*processor(), jit=True)
 
 
 class CpuKernel:
@@ -94,13 +85,10 @@ class CpuKernel:
         module, self.scratch_bytes = emit(self.layout, llvm.get_process_triple())
         if self.scratch_bytes > MAX_SCRATCH_BYTES:
             raise Unsupported(f"intermediate arrays of over {MAX_SCRATCH_BYTES >> 30} GiB")
-        processor = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
-        text = str(module)
-        code = cache(
-            f"{llvm.llvm_version_info} {processor} {text}",
-            lambda: machine_code(text, *processor, vectorise=tile[0] == 1),
-        )
-        self._owner = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(*processor))
+        text, target = str(module), machine()
+        key = f"{llvm.llvm_version_info} {processor()} {text}"
+        code = cache(key, lambda: target.emit_object(optimised(text, target, vectorise=tile[0] == 1)))
+        self._owner = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target)
         self._owner.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._owner.finalize_object()
         pointers = [ctypes.c_void_p] * (2 + len(self.layout.operands))

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from oco_jax.fused import cpu
+from oco_jax.fused.tiles import optimised
 
 # The product of two numbers, each plus 3 if it is negative. They wait in a high register, as the others get taken.
 SIGNS = """
@@ -32,9 +33,10 @@ define i32 @signs(ptr %numbers) {
 @pytest.mark.skipif(not llvm.get_host_cpu_features().get("avx512vl"), reason="only AVX-512 has high registers")
 def test_signs_are_read_from_the_right_register():
     llvm.initialize_native_asmparser()
-    processor = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
-    owner = llvm.create_mcjit_compiler(llvm.parse_assembly(""), cpu._machine(*processor))
-    owner.add_object_file(llvm.ObjectFileRef.from_data(cpu.machine_code(SIGNS, *processor, vectorise=False)))
+    machine = cpu.machine()
+    code = machine.emit_object(optimised(SIGNS, machine))
+    owner = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+    owner.add_object_file(llvm.ObjectFileRef.from_data(code))
     owner.finalize_object()
     numbers = np.resize(np.int32([-1, 5]), 16)
     assert (
