@@ -4,13 +4,17 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 
 from benchmarks.timing import CORES, POOL, best_seconds
 from benchmarks.workloads import Work
+from oco_jax.fused import CpuKernel, Scope, Segment, Stages
+from oco_jax.fused.tracing import fma
 
 EXP_PRODUCTS = {"float32": 9, "float64": 14}  # to reduce the argument, and a polynomial that is good to 1 ulp
-LANES, PASSES, DEPTH = 1024, 20_000, 6  # an array that stays in the first-level cache, and operations per load
+VECTORS, STEPS = 4, 2_000_000
 
 
 class Peaks(NamedTuple):
@@ -20,28 +24,42 @@ class Peaks(NamedTuple):
     roots: float
 
 
-def _rate(step: Callable[..., Any], precision: str) -> float:
-    import numba
+def _rate(precision: str, *operations: Callable[[Any, Any], Any]) -> float:
+    """Each operation is a chain of its own in several registers, so that none waits for another."""
 
-    step = numba.njit(fastmath={"contract"}, error_model="numpy", inline="always")(step)
+    class Chains(NamedTuple):
+        number: jax.Array
 
-    @numba.njit(fastmath={"contract"}, error_model="numpy", nogil=True)
-    def loop(x: np.ndarray, a: Any) -> None:
-        for _ in range(PASSES):
-            for k in range(len(x)):
-                x[k] = step(step(step(step(step(step(x[k], a), a), a), a), a), a)
+        def open(self, *_: Any) -> None: ...
 
-    def on_all_cores() -> None:
-        list(POOL.map(loop, np.ones((CORES, 4 * LANES), precision)[:, :LANES], [getattr(np, precision)(0.5)] * CORES))
+        def produce(self, *_: Any) -> tuple[None, None]:
+            return None, None
 
-    return CORES * LANES * PASSES * DEPTH / best_seconds(on_all_cores, 5)
+        def note(self, *_: Any) -> None: ...
+
+        def start(self, _: None) -> list[jax.Array]:
+            return [self.number + n for n in range(len(operations))]
+
+        def consume(self, state: list[jax.Array], *_: Any) -> list[jax.Array]:
+            return [operation(x, self.number) for operation, x in zip(operations, state, strict=True)]
+
+        def observe(self, state: list[jax.Array], _: Any) -> list[jax.Array]:
+            return state
+
+    with jax.enable_x64(precision == "float64"):
+        stages = Stages.of(Chains(jnp.zeros((), precision)), [Scope.COLUMN])
+    lanes = VECTORS * CpuKernel.width(stages)
+    kernel = CpuKernel(stages, (1, lanes), STEPS)
+    blocks = [kernel.begin([np.full(lanes, 0.7, precision)], (1, 1), 1) for _ in range(CORES)]
+    seconds = best_seconds(lambda: list(POOL.map(lambda block: block.advance([Segment(0, STEPS, 0)]), blocks)), 10)
+    return CORES * lanes * len(operations) * STEPS / seconds
 
 
 @functools.cache
 def peaks(precision: str) -> Peaks:
-    steps = lambda x, a: x * a + a, lambda x, a: (x * a + a) - a, lambda x, a: a / x, lambda x, a: np.sqrt(x)
-    products, pairs, divisions, roots = (_rate(step, precision) for step in steps)
-    return Peaks(products, 2 * pairs, divisions, roots)
+    products, sums = [lambda x, a: fma(x, a, a)] * 3, [lambda x, a: x + a] * 3
+    kinds = products, products + sums, [lambda x, a: a / x] * 3, [lambda x, a: jnp.sqrt(x)] * 3
+    return Peaks(*(_rate(precision, *operations) for operations in kinds))
 
 
 def limit(work: Work, precision: str) -> tuple[float, str]:
