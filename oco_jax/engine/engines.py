@@ -14,10 +14,11 @@ from oco_jax.engine.hardware import Hardware
 from oco_jax.engine.plan import GameTable
 from oco_jax.engine.xla import XlaKernel
 from oco_jax.errors import InputError
-from oco_jax.fused import CpuKernel, GpuKernel, Scope, Stages, Unsupported, digest, shared_by_rows
+from oco_jax.fused import CpuKernel, GpuKernel, Scope, Stages, Unsupported, digest, shared_by_rows, written_out
 
 BLOCK_BYTES = {"cpu": 2**22, "gpu": 2**29}
 BLOCK_ROUNDS = 2**22  # outweighs the Python around a block
+LONG_ROUNDS = 2**24  # of all a table's games, which repay a compile of seconds
 GPU_REGISTER_BYTES = 1024  # what one thread can hold; past it, XLA is as quick
 _compiling = threading.Lock()
 
@@ -99,6 +100,14 @@ def _stages(signature: Signature) -> Stages:
     return shared_by_rows(Stages.of(signature.program, signature.scopes))
 
 
+_written_out = functools.lru_cache(256)(written_out)
+
+
+def _stages_for(table: GameTable) -> Stages:
+    stages = _stages(Signature.of(table))
+    return _written_out(stages) if table.rows * table.columns * table.match.horizon >= LONG_ROUNDS else stages
+
+
 @functools.lru_cache(256)
 def _fused_kernel(kind: Any, stages: Stages, tile: tuple[int, int], stretch: int) -> Any:
     return kind(stages, tile, stretch, cached)
@@ -113,11 +122,11 @@ def _kind(hardware: Hardware) -> Any:
     return GpuKernel if hardware.platform == "gpu" else CpuKernel
 
 
-def kernel_for(signature: Signature, choice: Choice, shape: Shape) -> Any:
+def kernel_for(table: GameTable, choice: Choice, shape: Shape) -> Any:
     with _compiling:
         if choice.engine == "xla":
-            return _xla_kernel(signature)
-        return _fused_kernel(_kind(choice.hardware), _stages(signature), shape.tile, shape.stretch)
+            return _xla_kernel(Signature.of(table))
+        return _fused_kernel(_kind(choice.hardware), _stages_for(table), shape.tile, shape.stretch)
 
 
 @functools.lru_cache(256)
@@ -140,7 +149,7 @@ def _check_fuses(table: GameTable, hardware: Hardware, insist: bool) -> None:
         raise Unsupported("keeping every loss of an adaptive adversary for the comparator")
     if hardware.obstacle:
         raise Unsupported(hardware.obstacle)
-    stages = _stages(Signature.of(table))
+    stages = _stages_for(table)
     if hardware.platform == "gpu" and not insist and stages.whole_state_bytes > GPU_REGISTER_BYTES:
         raise Unsupported(f"a state of over {GPU_REGISTER_BYTES} bytes on a GPU")
     _tiling(stages, hardware, table.rows, table.columns)
@@ -148,15 +157,15 @@ def _check_fuses(table: GameTable, hardware: Hardware, insist: bool) -> None:
 
 def shape_for(table: GameTable, choice: Choice, rows: int, columns: int, slots: int, workers: int) -> Shape:
     """For this many of the table's rows and columns."""
-    signature, hardware = Signature.of(table), choice.hardware
+    hardware = choice.hardware
     if choice.engine == "xla":
-        xla = _xla_kernel(signature)
+        xla = _xla_kernel(Signature.of(table))
         tile = xla.tile_for(rows, columns, slots, hardware.platform)
         row_bytes = 2 * xla.carry_bytes + xla.stretch * xla.item_bytes
         nbytes = tile[0] * (row_bytes + tile[1] * (4 * xla.cell_bytes + 2 * slots * xla.record_bytes))
         return Shape(tile, xla.stretch, tile, xla.cell_bytes + xla.carry_bytes // tile[1], nbytes)
 
-    stages, on_gpu = _stages(signature), hardware.platform == "gpu"
+    stages, on_gpu = _stages_for(table), hardware.platform == "gpu"
     kernel, tile = _tiling(stages, hardware, rows, columns)
     cell_bytes = stages.nbytes("state") + slots * stages.nbytes("record")
     row_bytes = stages.nbytes("carry") + slots * stages.nbytes("note")

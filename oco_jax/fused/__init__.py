@@ -11,6 +11,7 @@ from oco_jax.fused.graph import Unsupported
 from oco_jax.fused.hoisting import shared_by_rows
 from oco_jax.fused.program import Once, Program, Scope, Segment, Stages
 from oco_jax.fused.tracing import depends, digest
+from oco_jax.fused.unrolling import written_out
 
 __all__ = [
     "CpuKernel",
@@ -25,4 +26,5 @@ __all__ = [
     "depends",
     "digest",
     "shared_by_rows",
+    "written_out",
 ]

@@ -121,7 +121,7 @@ class Code:
     """Emits one function over `width` lanes."""
 
     def __init__(self, function: ir.Function, width: int, budget: Budget, scratch: ir.Value = None) -> None:
-        self.width, self.budget, self.unroll = width, budget, budget.elements
+        self.width, self.budget = width, budget
         self.x86 = function.module.triple.startswith("x86")
         self.scratch, self.scratch_bytes, self.private_bytes = scratch, 0, 0
         self.entry = ir.IRBuilder(function.append_basic_block())
@@ -131,6 +131,19 @@ class Code:
         self.computed: ChainMap[Any, Value] = ChainMap()
         # The lanes that are really executing the current branch or loop; None means all.
         self.active: Value | None = None
+
+    @property
+    def unroll(self) -> int:
+        return self.budget.elements
+
+    @contextlib.contextmanager
+    def unrolling(self, elements: int) -> Iterator[None]:
+        """With a budget for arrays of at least this size."""
+        usual = self.budget
+        if elements > usual.elements:
+            self.budget = usual._replace(elements=elements, operations=math.inf)
+        yield
+        self.budget = usual
 
     def type(self, dtype: np.dtype, varying: bool) -> ir.Type:
         return ir.VectorType(scalar_type(dtype), self.width) if varying else scalar_type(dtype)

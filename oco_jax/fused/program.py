@@ -86,6 +86,7 @@ class Stages:
     record_tree: Any
     kept: Sequence[int]  # the places in the program's own state of the leaves that a cell has
     common: Sequence[int] = ()  # and of those that end its row's carry
+    unroll: int = 0  # in `consume`, arrays of up to this size get no loops, on any target
 
     @staticmethod
     def of(program: Any, scopes: Sequence[Scope]) -> "Stages":

@@ -175,9 +175,10 @@ class Tile(NamedTuple):
 
     def consume(self, first: Value, stop: Value) -> None:
         loop = self.layout.consume
-        for state, t, ready in self._steps(loop, "state", first, stop):
-            inputs = [*state, *self._buffers("item", t - first), self._step(t), *ready]
-            assign(state, self._call(loop.each, inputs, overwritable=state))
+        with self.code.unrolling(self.layout.stages.unroll):
+            for state, t, ready in self._steps(loop, "state", first, stop):
+                inputs = [*state, *self._buffers("item", t - first), self._step(t), *ready]
+                assign(state, self._call(loop.each, inputs, overwritable=state))
 
     def observe(self, t: Value, slot: Value) -> None:
         inputs = [*self._buffers("carry"), *self._buffers("state"), self._step(t)]

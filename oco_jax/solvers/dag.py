@@ -162,8 +162,8 @@ class Dag(Network):
         # A node's total weight is then from 1 to its number of paths, so few paths need no logarithms.
         if self.counts[0].bit_length() <= jnp.finfo(scores.dtype).maxexp // 2:
             weights = jnp.exp(scores)
-            totals = self._pass(weights, jnp.multiply, sum_by, 1.0, backwards=True)
-            return self.spread(weights * take(totals, self.heads) * take(1 / totals, self.tails))
+            before, after = (self._pass(weights, jnp.multiply, sum_by, 1.0, backwards=x) for x in (False, True))
+            return take(before, self.tails) * weights * take(after, self.heads) * (1 / after[0])
         logs = self._pass(scores, jnp.add, _log_sum_by, 0.0, backwards=True)
         return self.spread(self.shares(jnp.exp(scores + take(logs, self.heads) - take(logs, self.tails))))
 

@@ -19,7 +19,7 @@ from oco_jax.fused.hoisting import Loop
 from oco_jax.fused.tracing import trace
 from tests.fused.harness import assert_same, whole_numbers
 from tests.fused.programs import block
-from tests.support import node, quick, rounds_played
+from tests.support import compiles, node, quick, rounds_played
 
 ROWS, COLUMNS, SCOPES = 8, 4, [Scope.TABLE, Scope.ROW, Scope.COLUMN]
 
@@ -135,3 +135,13 @@ def test_shared_state_serves_a_longer_horizon_with_fewer_or_more_settings(tmp_pa
             found = node(game, learner, horizon, 5, checkpoints=1, out=tmp_path, overwrite=True)
         assert sum(played) == 5 * rounds
         assert_array_equal(found["loss"][..., -1], node(game, learner, horizon, 5)["loss"][..., -1])
+
+
+@pytest.mark.parametrize("learner", [oco.Hedge(oco.grid([1, 2])), oco.FTPL()], ids=["Hedge", "FTPL"])
+def test_a_long_sweep_on_a_small_graph_has_its_layers_written_out_and_the_same_bits(learner, monkeypatch):
+    game = oco.Game(oco.ShortestPath([(0, 1, 1), (0, 2, 2), (1, 2, 1), (1, 3, 3), (2, 3, 1), (0, 3, 3)], 0, 3))
+    expected = node(game, learner, 20, 3)
+    monkeypatch.setattr(engines, "LONG_ROUNDS", 1)
+    with compiles() as seen:
+        assert_array_equal(node(game, learner, 20, 3)["loss"], expected["loss"])
+    assert seen == ["fused"]

@@ -90,7 +90,7 @@ class Playing(Task):
 
     def kernel(self, shape: engines.Shape) -> Any:
         if shape not in self._kernels:
-            self._kernels[shape] = engines.kernel_for(engines.Signature.of(self.table), self.choice, shape)
+            self._kernels[shape] = engines.kernel_for(self.table, self.choice, shape)
         return self._kernels[shape]
 
     def begin(self, block: Block, device: Any) -> "Games":
