@@ -15,6 +15,7 @@ from oco_jax.engine import hindsight
 from oco_jax.engine.match import first_round
 from oco_jax.engine.prepare import prepared
 from oco_jax.engine.request import Request
+from oco_jax.engine.sweep import Sweep
 from oco_jax.engine.work import solving
 from oco_jax.solvers import convex, history
 from oco_jax.solvers.history import History
@@ -239,3 +240,17 @@ def test_a_solve_of_many_passes_is_left_to_the_engine_that_can_pause(loss, in_la
     match = prepared(oco.Game(oco.SyntheticClassification(20, loss=loss)), oco.Fixed(), 20_000, Request())
     lasts = np.arange(1, 51) * 400
     assert solving.suits_lanes(match, (np.ones_like(lasts), lasts)) == in_lanes
+
+
+def test_only_an_environment_that_keeps_state_is_read_in_order():
+    class Wandering(oco.Quadratics):
+        def init(self, key):
+            return 0.0, None
+
+        def draw(self, chance, t, key):
+            return chance + 1, super().draw(None, t, key)[1]
+
+    for environment, in_order in [(oco.SyntheticRegression(2), False), (Wandering(2), True)]:
+        [table] = Sweep(oco.Game(environment), oco.OGD(1), 10).tables["OGD"]
+        with jax.enable_x64(True):
+            assert hindsight.history_of(table.one(0), True).in_order == in_order

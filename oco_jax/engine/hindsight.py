@@ -42,6 +42,7 @@ def history_of(match: Match, played_in_x64: bool) -> History:
         return source, widened(losses)
 
     def keeps_state(source: Any, t: Array) -> Any:
+        source = source[0].afresh(), source[1]  # a remembered trace returns new tracers even for what it passes on
         pairs = zip(jax.tree.leaves(source), jax.tree.leaves(draw(source, t)[0]), strict=True)
         return jnp.zeros(sum(old is not new for old, new in pairs))
 
