@@ -74,11 +74,17 @@ def merged(graph: Graph) -> Graph:
     return Graph(graph.inputs, list(seen.values()), list(map(first, graph.outputs)))
 
 
+def renamed(graph: Graph, new: dict[Var, Var]) -> Graph:
+    def these(variables: list[Var]) -> list[Var]:
+        return [new.get(var, var) for var in variables]
+
+    ops = [op._replace(inputs=these(op.inputs), outputs=these(op.outputs)) for op in graph.ops]
+    return Graph(these(graph.inputs), ops, these(graph.outputs))
+
+
 def applied(graph: Graph, inputs: Sequence[Var]) -> Graph:
     """The graph on other inputs."""
-    new = dict(zip(graph.inputs, inputs, strict=True))
-    ops = [op._replace(inputs=[new.get(var, var) for var in op.inputs]) for op in graph.ops]
-    return Graph(list(inputs), ops, [new.get(var, var) for var in graph.outputs])
+    return renamed(graph, dict(zip(graph.inputs, inputs, strict=True)))._replace(inputs=list(inputs))
 
 
 def downstream(graph: Graph, inputs: Sequence[bool]) -> set[Var]:

@@ -5,7 +5,7 @@ Every index is then known to LLVM, which keeps the values in registers. It takes
 
 import dataclasses
 
-from oco_jax.fused.graph import Graph, Op, Var, pruned
+from oco_jax.fused.graph import Op, Var, applied, pruned, renamed
 from oco_jax.fused.program import Stages
 
 MAX_ENTRIES = 128  # in a table, and in an array that gets no loop
@@ -33,7 +33,8 @@ def _passes(scan: Op) -> list[Op]:
     carry, ops, outputs = scan.inputs[fixed : fixed + carried], list[Op](), {}
     for n in range(length)[:: -1 if scan.params["reverse"] else 1]:
         rows = [Var(x.shape[1:], x.dtype, x.constant[n]) for x in scan.inputs[fixed + carried :]]  # type: ignore[index]
-        copy = _copied(body, [*scan.inputs[:fixed], *carry, *rows])
+        fresh = {var: Var(var.shape, var.dtype) for op in body.ops for var in op.outputs}
+        copy = applied(renamed(body, fresh), [*scan.inputs[:fixed], *carry, *rows])
         ops, carry, outputs[n] = ops + copy.ops, copy.outputs[:carried], copy.outputs[carried:]
     ops += [_reshaped(last, var) for last, var in zip(carry, scan.outputs, strict=False)]
     for place, stack in enumerate(scan.outputs[carried:]):
@@ -44,15 +45,3 @@ def _passes(scan: Op) -> list[Op]:
 
 def _reshaped(source: Var, target: Var) -> Op:
     return Op("reshape", [source], [target], {"new_sizes": target.shape})
-
-
-def _copied(graph: Graph, inputs: list[Var]) -> Graph:
-    """On these inputs, with new variables of its own."""
-    new = dict(zip(graph.inputs, inputs, strict=True))
-    new |= {var: Var(var.shape, var.dtype) for op in graph.ops for var in op.outputs}
-
-    def renamed(variables: list[Var]) -> list[Var]:
-        return [new.get(var, var) for var in variables]
-
-    ops = [op._replace(inputs=renamed(op.inputs), outputs=renamed(op.outputs)) for op in graph.ops]
-    return Graph(inputs, ops, renamed(graph.outputs))
